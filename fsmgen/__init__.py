@@ -1,0 +1,1 @@
+"""A compiler from statechart specs to typed Python."""
