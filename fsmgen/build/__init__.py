@@ -1,0 +1,1 @@
+"""The shell around the compiler: settings, files, the cache and the build."""

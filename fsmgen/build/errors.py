@@ -1,0 +1,41 @@
+"""The ways in which a command stops with a message instead of a traceback."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from fsmgen.diagnostics import Diagnostic
+
+
+class Failure(Exception):
+    """A plain message, or findings along with the text that they point into."""
+
+    exit_status = 1
+
+    def __init__(
+        self,
+        problem: str | Iterable[Diagnostic],
+        source: str | None = None,
+        *,
+        hint: str | None = None,
+    ) -> None:
+        self.diagnostics = [] if isinstance(problem, str) else list(problem)
+        self.source = source
+        self.hint = hint
+        if not isinstance(problem, str):
+            problem = "\n".join(map(headline, self.diagnostics))
+        super().__init__(problem)
+
+
+class UsageError(Failure):
+    """The command line itself is wrong."""
+
+    exit_status = 2
+
+
+def place(finding: Diagnostic) -> str:
+    return f"{finding.path}:{finding.span.line}:{finding.span.column + 1}"
+
+
+def headline(finding: Diagnostic) -> str:
+    return f"{place(finding)}: {finding.severity}: {finding.message}"
