@@ -1,0 +1,112 @@
+"""Cuts text into tokens. It never fails: what it cannot read is an UNKNOWN token.
+
+All the tokens exist before parsing starts, because telling a keyword from a name,
+and recovering from an error, both look ahead.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from fsmgen.diagnostics import Span
+from fsmgen.syntax.grammar import grammar
+from fsmgen.syntax.tokens import CLOSERS, OPENERS, Token
+
+# Other languages' symbols, kept whole so that an error can name them.
+_FOREIGN_SYMBOLS = ("=>", "-->", "&&", "||", "===", "!==", "/*")
+
+
+def normalise(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+@cache
+def _token_pattern() -> re.Pattern[str]:
+    patterns = grammar().patterns
+    symbols = [*(grammar().types.keys() - grammar().keywords), *_FOREIGN_SYMBOLS]
+    symbols.sort(key=len, reverse=True)
+    kinds = {
+        "NEWLINE": r"\n",
+        "STRING": patterns["STRING"],
+        "OPEN_STRING": r"""[rRbBfFuU]{0,2}(?:(?:"{3}|'{3})[\s\S]*|["'].*)""",
+        **{kind: patterns[kind] for kind in ("NAME", "COMMENT", "DURATION", "NUMBER")},
+        "SYMBOL": "|".join(map(re.escape, symbols)) + "|.",
+    }
+    choices = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in kinds.items())
+    return re.compile(rf"[^\S\n]*+(?:{choices})")
+
+
+def scan(text: str, offset: int = 0, line: int = 1, column: int = 0) -> Iterator[Token]:
+    """The tokens from `offset`, which is at that line and column, comments included."""
+    types = grammar().types
+    match = _token_pattern().match
+    line_start = offset - column
+    while found := match(text, offset):
+        kind = found.lastgroup or ""
+        start, offset = found.span(kind)
+        word = text[start:offset]
+        first_line, column = line, start - line_start
+        if "\n" in word:
+            if kind == "NEWLINE":
+                yield Token(kind, word, Span(line, column, line, column), start)
+                line, line_start = line + 1, offset
+                continue
+            line += word.count("\n")
+            line_start = start + word.rindex("\n") + 1
+        if kind == "SYMBOL":
+            kind = types.get(word, "UNKNOWN")
+        elif kind == "NAME" and not word.isidentifier():
+            kind = "UNKNOWN"
+        yield Token(
+            kind, word, Span(first_line, column, line, offset - line_start), start
+        )
+
+
+def scan_file(text: str) -> tuple[list[Token], list[Token]]:
+    """A file's code, ending in a line break, and its comments."""
+    code: list[Token] = []
+    comments: list[Token] = []
+    above: list[str] = []
+    previous = "NEWLINE"
+    for token in scan(text + "\n"):
+        if token.type == "COMMENT":
+            comments.append(token)
+            if previous == "NEWLINE":
+                above.append(token.text.lstrip("#").removeprefix(" ").rstrip())
+        elif token.type == "NEWLINE":
+            if previous == "NEWLINE":
+                above.clear()
+            if code and code[-1].type != "NEWLINE":
+                code.append(token)
+        else:
+            if above:
+                token.doc = "\n".join(above).strip("\n") or None
+                above.clear()
+            code.append(token)
+        previous = token.type
+    if code and code[-1].type != "NEWLINE":
+        code.append(line_break_after(code[-1]))
+    pair_brackets(code)
+    return code, comments
+
+
+def line_break_after(token: Token) -> Token:
+    _, _, line, column = token.span
+    span = Span(line, column, line, column)
+    return Token("NEWLINE", "\n", span, token.offset + len(token.text))
+
+
+def pair_brackets(tokens: list[Token]) -> None:
+    """Give each bracket its partner. A `}` also ends what is left open inside it."""
+    opened: list[Token] = []
+    for token in tokens:
+        if token.text in OPENERS:
+            opened.append(token)
+        elif token.text in CLOSERS:
+            while token.text == "}" and opened and opened[-1].text != "{":
+                opened.pop()
+            if opened and opened[-1].text == CLOSERS[token.text]:
+                token.partner = opened.pop()
+                token.partner.partner = token
