@@ -1,0 +1,69 @@
+"""What a runner raises. Messages give names only, because data may be secret."""
+
+from typing import Any
+
+from fsmgen.runtime.machine import name_of
+from fsmgen.runtime.steps import Step
+
+
+class RunnerError(Exception):
+    """The base of the runtime's errors."""
+
+
+class Refused(RunnerError):
+    """A strict runner was sent an event that its state does not take."""
+
+    def __init__(self, state: object, event: object, reason: str) -> None:
+        super().__init__(reason)
+        self.state = state
+        self.event = event
+        self.reason = reason
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.state, self.event, self.reason)
+
+
+class ActionFailed(RunnerError):
+    """An action raised `__cause__`. The step stands, and its other effects happened."""
+
+    def __init__(self, state: object, effect: object, error: BaseException) -> None:
+        self.state = state
+        self.effect = effect
+        self.action = name_of(effect)
+        self.__cause__ = error
+        super().__init__(
+            f"action {self.action} raised {type(error).__name__}; "
+            f"the step to {name_of(state)} stands"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.state, self.effect, self.__cause__)
+
+
+class StepFailed(RunnerError):
+    """The spec raised `__cause__` on an event that no caller was waiting for."""
+
+    def __init__(self, step: Step[Any, Any]) -> None:
+        self.step = step
+        self.state = step.source
+        self.event = step.event
+        self.__cause__ = step.error
+        super().__init__(
+            f"{step.machine} raised {type(step.error).__name__} on "
+            f"{name_of(step.event)}, and is still in {name_of(step.source)}"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.step,)
+
+
+class Runaway(RunnerError):
+    """The machine keeps sending itself events, and never waits."""
+
+
+class MailboxFull(RunnerError):
+    """A bounded mailbox has no room, and the sender cannot wait for any."""
+
+
+class NotRunning(RunnerError):
+    """The runner has not been started, or has been stopped."""
