@@ -1,0 +1,65 @@
+"""A conversation, in the form that goes on the wire, and how to keep it short."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+import msgspec
+
+Role = Literal["system", "developer", "user", "assistant", "tool"]
+
+# English takes about four bytes a token; three leaves a margin for everything else.
+_BYTES_A_TOKEN = 3
+_encode = msgspec.json.Encoder().encode
+
+
+class FunctionCall(msgspec.Struct, frozen=True):
+    name: str
+    arguments: str
+
+
+class ToolCall(msgspec.Struct, frozen=True):
+    id: str
+    function: FunctionCall
+    type: str = "function"
+
+
+class Message(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """One chat message. It is immutable, so a spec can hold it in its context."""
+
+    role: Role
+    content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    # DeepSeek refuses a conversation with tools unless this is sent back.
+    reasoning_content: str | None = None
+
+    def __str__(self) -> str:
+        return self.content
+
+
+def estimate_tokens(value: object) -> int:
+    """A generous guess at the tokens in messages, or in any other JSON value."""
+    return -(-len(_encode(value)) // _BYTES_A_TOKEN)
+
+
+def trim(messages: Sequence[Message], max_tokens: int) -> list[Message]:
+    """Drop the oldest turns until the rest fits in about `max_tokens`.
+
+    A turn is a user's message with all that follows it, so a tool call never loses
+    its results. System messages and the newest turn stay, even if they do not fit.
+    """
+    excess = len(_encode(messages)) - max_tokens * _BYTES_A_TOKEN
+    instructions: list[Message] = []
+    kept_instructions = start = 0
+    for index, message in enumerate(messages):
+        if message.role == "user":
+            start, kept_instructions = index, len(instructions)
+        if excess <= 0 and (index == 0 or message.role == "user"):
+            break
+        if message.role in ("system", "developer"):
+            instructions.append(message)
+        else:
+            excess -= len(_encode(message)) + len(",")
+    return [*instructions[:kept_instructions], *messages[start:]]

@@ -1,0 +1,101 @@
+"""The two ways to wait: by blocking, and on asyncio.
+
+Everything above this module is written once, as coroutines. Over `Blocking` they
+never suspend, so `finish` runs them to their end with no event loop.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import inspect
+import socket
+import threading
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine
+from typing import Any, TypeVar
+
+import httpx
+
+T = TypeVar("T")
+
+
+def finish(coroutine: Coroutine[Any, Any, T]) -> T:
+    try:
+        coroutine.send(None)
+    except StopIteration as stop:
+        result: T = stop.value
+        return result
+    coroutine.close()
+    raise RuntimeError("a blocking call tried to wait on an event loop")
+
+
+class Blocking:
+    def __init__(self, transport: httpx.BaseTransport | None) -> None:
+        self.client = httpx.Client(transport=transport)
+
+    @contextlib.asynccontextmanager
+    async def open(
+        self, request: httpx.Request, deadline: float
+    ) -> AsyncIterator[tuple[httpx.Response, AsyncGenerator[bytes, None]]]:
+        response = self.client.send(request, stream=True)
+        # Keep-alive bytes restart httpx's read timeout, and a blocked read cannot be
+        # cancelled, so at the deadline its socket is shut.
+        alarm = threading.Timer(deadline - time.monotonic(), _hang_up, [response])
+        alarm.daemon = True
+        if not response.is_closed:
+            alarm.start()
+
+        async def body() -> AsyncGenerator[bytes, None]:
+            for chunk in response.iter_bytes():
+                yield chunk
+
+        try:
+            yield response, body()
+        finally:
+            alarm.cancel()
+            response.close()
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    async def call(self, function: Callable[[], object]) -> object:
+        result = function()
+        if inspect.iscoroutine(result):
+            result.close()
+            raise TypeError(f"`{result.__name__}` is async, so it needs an AsyncModel")
+        return result
+
+
+def _hang_up(response: httpx.Response) -> None:
+    stream = response.extensions.get("network_stream")
+    if stream is not None and not response.is_closed:
+        with contextlib.suppress(OSError):
+            # Not the TLS socket's own method, which is unsafe beside a reading thread.
+            socket.socket.shutdown(stream.get_extra_info("socket"), socket.SHUT_RDWR)
+
+
+class OnAsyncio:
+    def __init__(self, transport: httpx.AsyncBaseTransport | None) -> None:
+        self.client = httpx.AsyncClient(transport=transport)
+
+    @contextlib.asynccontextmanager
+    async def open(
+        self, request: httpx.Request, deadline: float
+    ) -> AsyncIterator[tuple[httpx.Response, AsyncIterator[bytes]]]:
+        async with asyncio.timeout(deadline - time.monotonic()):
+            response = await self.client.send(request, stream=True)
+            try:
+                yield response, response.aiter_bytes()
+            finally:
+                await response.aclose()
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def call(self, function: Callable[[], object]) -> object:
+        """A plain function gets a thread, so that it cannot hold up the loop."""
+        if inspect.iscoroutinefunction(function):
+            return await function()
+        result = await asyncio.to_thread(function)
+        return await result if inspect.isawaitable(result) else result
