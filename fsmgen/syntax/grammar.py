@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ _WORD = re.compile("[A-Za-z]+")
 
 class Grammar:
     def __init__(self) -> None:
+        with suppress(OSError):
+            _CACHE.parent.mkdir(exist_ok=True)
         lark = Lark.open_from_package(
             "fsmgen.syntax",
             "fsm.lark",
@@ -43,6 +46,7 @@ class Grammar:
             for each in lark.terminals
             if each.pattern.type == "str"
         }
+        self.spellings = {kind: text for text, kind in self.types.items()}
         self.keywords = {
             word: kind for word, kind in self.types.items() if _WORD.fullmatch(word)
         }

@@ -16,13 +16,24 @@ BRANCHES = 200
 EXPRESSION_DEPTH = 100
 NUMBER_CHARACTERS = 100
 ERRORS = 100
+# Whatever keeps to the limits above needs less of the parser's stack than this.
+PARSER_STACK = 2500
 
 _DEEP_EXPRESSION = f"this expression is nested more than {EXPRESSION_DEPTH} deep"
-_USE_A_FUNCTION = "move it to a function, and import that"
+USE_A_FUNCTION = "move it to a function, and import that"
 
 
 def deep_expression(span: Span) -> Refusal:
-    return Refusal(span, _DEEP_EXPRESSION, _USE_A_FUNCTION)
+    return Refusal(span, _DEEP_EXPRESSION, USE_A_FUNCTION)
+
+
+def deep_stack(span: Span) -> Refusal:
+    return Refusal(
+        span,
+        "this is nested too deeply",
+        f"an expression may be {EXPRESSION_DEPTH} deep,"
+        f" and an `if` may have {BRANCHES} branches",
+    )
 
 
 def check_expression(expression: ast.expr) -> None:
@@ -65,5 +76,5 @@ def check_brackets(opener: Token, kind: str, depth: int) -> None:
         raise Refusal(
             opener.span,
             f"statements are nested more than {STATEMENT_DEPTH} deep",
-            _USE_A_FUNCTION,
+            USE_A_FUNCTION,
         )

@@ -15,14 +15,13 @@ from fsmgen.syntax import limits
 from fsmgen.syntax.faults import Fault, Refusal
 from fsmgen.syntax.tokens import Token
 
-UNITS: dict[str, Decimal | int] = {
+_UNITS: dict[str, Decimal | int] = {
     "ms": Decimal("0.001"),
     "s": 1,
     "m": 60,
     "h": 3600,
     "d": 86400,
 }
-UNITS_HINT = "the units are `ms`, `s`, `m`, `h` and `d`, as in `30s`"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -61,7 +60,7 @@ def version(token: Token) -> int:
 def seconds(token: Token) -> int | float:
     _check_length(token)
     amount = token.text.rstrip("mshd")
-    value = Decimal(amount) * UNITS[token.text[len(amount) :]]
+    value = Decimal(amount) * _UNITS[token.text[len(amount) :]]
     return int(value) if value == int(value) else float(value)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from fsmgen.diagnostics import Note, Report, Span
 from fsmgen.syntax import limits, tree
+from fsmgen.syntax.brackets import balance
 from fsmgen.syntax.faults import Fault, Refusal
 from fsmgen.syntax.reader import Reader
 from fsmgen.syntax.scanner import normalise, scan_file
@@ -47,9 +48,13 @@ def read(text: str, report: Report) -> Reading | None:
             )
         text = normalise(text)
         tokens, comments = scan_file(text)
+        tokens, unclosed = balance(tokens)
         reader = Reader(tokens, "spec")
         faults = reader.faults
         found = reader.read_items()
+        # An error on the same line, such as an open string, explains an open brace.
+        explained = {fault.span.line for fault in faults}
+        faults += [fault for fault in unclosed if fault.span.line not in explained]
         header = _header(found, tokens, faults)
         items = [item for item in found if not isinstance(item, tree.Header)]
         return Reading(tree.Spec(text, header, items), tokens, comments, not faults)
@@ -57,7 +62,7 @@ def read(text: str, report: Report) -> Reading | None:
         faults.append(refusal)
         return None
     finally:
-        for fault in faults:
+        for fault in faults[: limits.ERRORS + 1]:
             fault.add_to(report)
 
 

@@ -17,7 +17,7 @@ from fsmgen.diagnostics import Span
 from fsmgen.syntax import limits
 from fsmgen.syntax.faults import Fault, Refusal
 from fsmgen.syntax.grammar import grammar
-from fsmgen.syntax.messages import Situation, explain, unclosed_block
+from fsmgen.syntax.messages import Situation, explain
 from fsmgen.syntax.strings import read_string
 from fsmgen.syntax.tokens import CLOSERS, OPENERS, Token
 
@@ -30,6 +30,7 @@ class _Open(NamedTuple):
     # How many brackets of the same kind it is inside, counting itself.
     depth: int
     kind: str
+    item_start: int
 
 
 class Reader:
@@ -52,17 +53,16 @@ class Reader:
             except Fault as fault:
                 self._record(fault)
                 self._recover(fault)
-            if self._index == len(self._tokens) and self._open:
-                self._close_blocks()
         items: list[Any] = self._finish()
         return items
 
     def read_value(self) -> ast.expr:
         self._read_until(len(self._tokens) - 1)
+        state = self._stack[-1]
         try:
             value: ast.expr = self._finish().value
         except UnexpectedToken:
-            raise explain(self._situation()) from None
+            raise explain(self._situation(state)) from None
         return value
 
     def _finish(self) -> Any:
@@ -70,7 +70,7 @@ class Reader:
 
     def _read_until(self, end: int) -> None:
         tokens, keywords = self._tokens, self._grammar.keywords
-        feed = self._parser.feed_token
+        feed, stack = self._parser.feed_token, self._stack
         while self._index < end:
             token = tokens[self._index]
             kind, text = token.type, token.text
@@ -79,19 +79,23 @@ class Reader:
                     token.type = keywords[text]
             elif kind == "NEWLINE":
                 if self._line_continues():
+                    token.type = "CONTINUATION"
                     self._index += 1
                     continue
             elif kind == "STRING":
                 token.literal = read_string(token, _read_value)
+            state = stack[-1]
             try:
                 feed(token)
             except UnexpectedToken:
-                raise explain(self._situation()) from None
+                raise explain(self._situation(state)) from None
             self._index += 1
+            if len(stack) > limits.PARSER_STACK:
+                raise limits.deep_stack(token.span)
             if text in OPENERS:
                 self._enter(token)
             elif text in CLOSERS:
-                self._open.pop()
+                self._item_start = self._open.pop().item_start
             elif text == "\n" or text == ";":
                 self._item_start = self._index
 
@@ -115,14 +119,23 @@ class Reader:
         return any(self._grammar.after(stack, kind) for kind in kinds)
 
     def _line_continues(self) -> bool:
-        if self._open and self._open[-1].kind == "expression":
-            return self._open[-1].token.partner is not None
+        in_brackets = self._open and not self._open[-1].token.block
+        if in_brackets and self._open[-1].token.partner:
+            return True
         if self._index + 1 == len(self._tokens):
             return False
         previous = self._tokens[self._index - 1]
         following = self._tokens[self._index + 1]
-        if following.text in ("else", "elif"):
-            return previous.text == "}" and self._tokens[self._index + 2].text != "="
+        if in_brackets:
+            # The bracket is never closed; it reaches as far as the indented lines.
+            return following.span.column > self._tokens[self._item_start].span.column
+        if following.text in ("else", "elif") and previous.text == "}":
+            # A field or an action may have that name too.
+            behind = self._tokens[self._index + 2].text
+            return not behind.endswith("=") and (following.text, behind) != (
+                "else",
+                "(",
+            )
         if following.text == "{":
             return self._takes_block(self._stack)
         return following.text == "->" or previous.text == ","
@@ -133,29 +146,34 @@ class Reader:
 
     def _enter(self, token: Token) -> None:
         choices = self._grammar.table[self._stack[-1]]
-        token.opens_block = self._grammar.holds_lines(self._stack)
-        kind = next((each for each in _BLOCKS if each in choices), "expression")
+        token.block = next((each for each in _BLOCKS if each in choices), None)
+        kind = token.block or "expression"
         outer = self._open[-1] if self._open else None
         depth = outer.depth + 1 if outer and outer.kind == kind else 1
         limits.check_brackets(token, kind, depth)
-        self._open.append(_Open(token, len(self._stack), depth, kind))
-        if token.opens_block:
+        self._open.append(_Open(token, len(self._stack), depth, kind, self._item_start))
+        if token.block:
             self._item_start = self._index
 
-    def _situation(self) -> Situation:
-        terminals = self._grammar.table[self._stack[-1]]
-        blocks = [each.kind for each in self._open if each.token.opens_block]
+    def _situation(self, state: int) -> Situation:
+        """`state` is the parser's before the token, which may have ended some rules."""
+        choices = self._grammar.table[state]
+        blocks = [each.token.block for each in self._open if each.token.block]
+        item = self._tokens[self._item_start : self._index]
+        token, *following = self._tokens[self._index : self._index + 2]
         return Situation(
-            self._tokens,
-            self._index,
-            self._item_start,
+            token,
+            following[0] if following else token,
+            [each for each in item if each.text != "\n"],
+            [each.token for each in self._open if not each.token.block],
             {
-                kind
-                for kind in terminals
+                self._grammar.spellings.get(kind, kind)
+                for kind in self._grammar.table[self._stack[-1]]
                 if kind.isupper() and self._grammar.after(self._stack, kind)
             },
             blocks[-1] if blocks else "items",
-            [each.token for each in self._open if not each.token.opens_block],
+            after_value=self._grammar.types["**"] in choices
+            and "NUMBER" not in choices,
         )
 
     def _record(self, fault: Fault) -> None:
@@ -169,56 +187,53 @@ class Reader:
     def _recover(self, fault: Fault) -> None:
         if self._mend(fault):
             return
-        while self._open and not self._open[-1].token.opens_block:
-            self._skip_past(self._open.pop().token.partner)
-        while not self._resume_at(self._tokens[self._index]):
+        while self._open and not self._open[-1].token.block:
+            bracket = self._open.pop()
+            self._unwind(bracket.height - 1)
+            self._skip_past(bracket.token)
+        may_open_block = True
+        while True:
             token = self._tokens[self._index]
-            self._skip_past(token.partner if token.text in OPENERS else None)
-            if self._tokens[self._index] is token:
-                self._index += 1
+            ends_item = token.text in ("\n", ";") or (token.text == "}" and self._open)
+            if ends_item or (token.text == "{" and may_open_block):
+                if self._resume_at(token):
+                    return
+                may_open_block = False
+            self._index += 1
+            if token.text in OPENERS:
+                self._skip_past(token)
 
     def _mend(self, fault: Fault) -> bool:
-        """Go on as if the fault's one-word replacement had been written."""
+        """Go on as if the keyword or symbol that the fault suggests had been written."""
         token = self._tokens[self._index]
-        kind = self._grammar.types.get(fault.replacement or "")
-        if not kind or fault.span != token.span or token.text in (*OPENERS, *CLOSERS):
-            return False
-        if not self._grammar.after(self._stack, kind):
-            return False
-        self._tokens[self._index] = replace(
-            token, type=kind, text=fault.replacement or ""
-        )
-        return True
-
-    def _skip_past(self, closer: Token | None) -> None:
-        while closer and self._tokens[self._index].offset <= closer.offset:
-            self._index += 1
-
-    def _resume_at(self, token: Token) -> bool:
-        """Unwind the parser, within the current block, until it can take the token."""
-        if token.text not in ("\n", ";", "{", "}"):
-            return False
-        floor = self._open[-1].height if self._open else 1
-        for height in range(len(self._stack), floor - 1, -1):
-            stack = self._stack[:height]
-            taken = self._grammar.after(stack, token.type)
-            if taken is None or (token.text == "{" and not self._takes_block(stack)):
-                continue
-            # A `}` must close the block, not a set that is being dropped.
-            if token.text == "}" and len(taken) > floor + 3:
-                continue
-            del self._stack[height:]
-            del self._parser.value_stack[height - 1 :]
+        text = (fault.replacement or "").strip()
+        kind = self._grammar.types.get(text)
+        if kind and fault.span == token.span and self._grammar.after(self._stack, kind):
+            self._tokens[self._index] = replace(token, type=kind, text=text)
             return True
         return False
 
-    def _close_blocks(self) -> None:
-        last = self._tokens[-1]
-        if not self.faults:
-            self._record(unclosed_block(self._tokens, self._open[-1].token))
-        closer = replace(last, type="RBRACE", text="}")
-        self._tokens += [closer, last] * len(self._open)
-        self._read_until(len(self._tokens))
+    def _skip_past(self, opener: Token) -> None:
+        if opener.partner:
+            self._index = self._tokens.index(opener.partner, self._index) + 1
+
+    def _resume_at(self, token: Token) -> bool:
+        """Unwind the parser, within the current block, until it can take the token."""
+        floor = self._open[-1].height if self._open else 1
+        for height in range(len(self._stack), floor - 1, -1):
+            stack = self._stack[:height]
+            if (
+                self._takes_block(stack)
+                if token.text == "{"
+                else self._grammar.after(stack, token.type)
+            ):
+                self._unwind(height)
+                return True
+        return False
+
+    def _unwind(self, height: int) -> None:
+        del self._stack[height:]
+        del self._parser.value_stack[height - 1 :]
 
 
 _BLOCKS = ("members", "statements", "enum_members")

@@ -12,7 +12,7 @@ from functools import cache
 
 from fsmgen.diagnostics import Span
 from fsmgen.syntax.grammar import grammar
-from fsmgen.syntax.tokens import CLOSERS, OPENERS, Token
+from fsmgen.syntax.tokens import Token
 
 # Other languages' symbols, kept whole so that an error can name them.
 _FOREIGN_SYMBOLS = ("=>", "-->", "&&", "||", "===", "!==", "/*")
@@ -88,7 +88,6 @@ def scan_file(text: str) -> tuple[list[Token], list[Token]]:
         previous = token.type
     if code and code[-1].type != "NEWLINE":
         code.append(line_break_after(code[-1]))
-    pair_brackets(code)
     return code, comments
 
 
@@ -96,17 +95,3 @@ def line_break_after(token: Token) -> Token:
     _, _, line, column = token.span
     span = Span(line, column, line, column)
     return Token("NEWLINE", "\n", span, token.offset + len(token.text))
-
-
-def pair_brackets(tokens: list[Token]) -> None:
-    """Give each bracket its partner. A `}` also ends what is left open inside it."""
-    opened: list[Token] = []
-    for token in tokens:
-        if token.text in OPENERS:
-            opened.append(token)
-        elif token.text in CLOSERS:
-            while token.text == "}" and opened and opened[-1].text != "{":
-                opened.pop()
-            if opened and opened[-1].text == CLOSERS[token.text]:
-                token.partner = opened.pop()
-                token.partner.partner = token

@@ -12,9 +12,10 @@ import re
 from collections.abc import Callable
 
 from fsmgen.syntax import literals
+from fsmgen.syntax.brackets import pair_brackets
 from fsmgen.syntax.expressions import at, joined
 from fsmgen.syntax.faults import Fault
-from fsmgen.syntax.scanner import line_break_after, pair_brackets, scan
+from fsmgen.syntax.scanner import line_break_after, scan
 from fsmgen.syntax.tokens import CLOSERS, OPENERS, Token, span_within
 
 ReadValue = Callable[[list[Token]], ast.expr]

@@ -14,7 +14,10 @@ CLOSERS = {")": "(", "]": "[", "}": "{"}
 
 @dataclass(slots=True, eq=False)
 class Token:
-    """`type` is a terminal of the grammar, or UNKNOWN or OPEN_STRING."""
+    """`type` is a terminal of the grammar, UNKNOWN or OPEN_STRING.
+
+    The reader changes it for a keyword, and for a line break that ends no item.
+    """
 
     type: str
     text: str
@@ -24,8 +27,8 @@ class Token:
     doc: str | None = None
     # For a bracket, its other half.
     partner: Token | None = None
-    # Whether this `{` holds items, rather than a set or a dict.
-    opens_block: bool = False
+    # For the `{` of a block, what it holds: members, statements or enum_members.
+    block: str | None = None
     # For a string, its value.
     literal: ast.Constant | ast.JoinedStr | None = None
 
