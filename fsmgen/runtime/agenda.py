@@ -12,6 +12,7 @@ is the one recorded there.
 from bisect import insort
 from collections import deque
 from collections.abc import Iterable
+from copy import copy
 from datetime import datetime
 from typing import Any
 
@@ -48,6 +49,12 @@ class Agenda:
         self.stalled: list[Entry] = []
         self.tasks: dict[str, Job] = {}
         self.visits: dict[str, int] = {}
+
+    def copy(self) -> "Agenda":
+        twin = Agenda()
+        for name in self.__slots__:
+            setattr(twin, name, copy(getattr(self, name)))
+        return twin
 
     @property
     def next_deadline(self) -> float | None:
@@ -182,4 +189,9 @@ class Agenda:
 
 
 def _deadline(delay: float | datetime, now: float) -> float:
-    return delay.timestamp() if isinstance(delay, datetime) else now + delay
+    return delay.timestamp() if isinstance(delay, datetime) else later(now, delay)
+
+
+def later(now: float, delay: float) -> float:
+    """To the microsecond, so that a wait of 0.7 s and then 0.1 s is one of 0.8 s."""
+    return now + delay if delay <= 0 else max(now, round(now + delay, 6))

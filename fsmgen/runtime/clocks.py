@@ -9,6 +9,8 @@ from datetime import datetime, timedelta
 from itertools import count
 from typing import Protocol
 
+from fsmgen.runtime.agenda import later
+
 # The event loop's clock stands still while the computer sleeps and ignores corrections
 # to the date, so a long wait is checked against the date this often.
 _LONGEST_WAIT = 60.0
@@ -70,7 +72,7 @@ class VirtualClock:
 
     def advance(self, duration: float | timedelta) -> None:
         """Move forward, waking each `AsyncRunner` at each deadline on the way."""
-        self.sleep_until(self._now + seconds(duration))
+        self.sleep_until(later(self._now, seconds(duration)))
 
     def sleep_until(self, deadline: float) -> None:
         while self._alarms and self._alarms[0][0] <= deadline:

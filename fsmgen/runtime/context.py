@@ -1,8 +1,9 @@
 """Which instance, and which piece of its work, the running code belongs to."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -17,24 +18,32 @@ class Current(Struct, frozen=True):
     def of(cls, id: str, token: int) -> "Current":
         return cls(id, f"{id}:{token}")
 
+    def _current(self) -> "Current":
+        return self
 
-# Holds a function, so that an action that never asks pays for no key.
-find_current: ContextVar[Callable[[], Current]] = ContextVar("fsmgen.current")
+
+class Work(Protocol):
+    """Asked only on demand, so that an action that needs no key pays for none."""
+
+    def _current(self) -> Current: ...
+
+
+running_work: ContextVar[Work | None] = ContextVar("fsmgen.work", default=None)
 
 
 def current() -> Current:
     """The instance and the idempotency key of the action or task that is running."""
-    find = find_current.get(None)
-    if find is None:
+    work = running_work.get()
+    if work is None:
         raise LookupError("current() works only inside an action or a task")
-    return find()
+    return work._current()
 
 
 @contextmanager
-def working_on(work: Current) -> Iterator[None]:
-    """Make `current()` return `work` inside the block."""
-    previous = find_current.set(lambda: work)
+def working_on(work: Work) -> Iterator[None]:
+    """Make `current()` describe `work` inside the block."""
+    previous = running_work.set(work)
     try:
         yield
     finally:
-        find_current.reset(previous)
+        running_work.reset(previous)

@@ -9,6 +9,18 @@ from fsmgen.runtime.steps import Step
 class RunnerError(Exception):
     """The base of the runtime's errors."""
 
+    # Set when a `Runner`'s constructor raises, because that runner still works.
+    runner: Any = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Unpickling must not call `__init__`, whose arguments are not `args`.
+        details = {name: v for name, v in vars(self).items() if name != "runner"}
+        return _rebuild, (type(self), self.args), details
+
+
+def _rebuild(kind: type[RunnerError], args: tuple[object, ...]) -> RunnerError:
+    return kind.__new__(kind, *args)
+
 
 class Refused(RunnerError):
     """A strict runner was sent an event that its state does not take."""
@@ -18,9 +30,6 @@ class Refused(RunnerError):
         self.state = state
         self.event = event
         self.reason = reason
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.state, self.event, self.reason)
 
 
 class ActionFailed(RunnerError):
@@ -36,29 +45,29 @@ class ActionFailed(RunnerError):
             f"the step to {name_of(state)} stands"
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.state, self.effect, self.__cause__)
-
 
 class StepFailed(RunnerError):
     """The spec raised `__cause__` on an event that no caller was waiting for."""
 
     def __init__(self, step: Step[Any, Any]) -> None:
-        self.step = step
         self.state = step.source
         self.event = step.event
         self.__cause__ = step.error
         super().__init__(
-            f"{step.machine} raised {type(step.error).__name__} on "
+            f"{step.machine.MACHINE_NAME} raised {type(step.error).__name__} on "
             f"{name_of(step.event)}, and is still in {name_of(step.source)}"
         )
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.step,)
 
 
 class Runaway(RunnerError):
     """The machine keeps sending itself events, and never waits."""
+
+    @classmethod
+    def after(cls, steps: int, state: object) -> "Runaway":
+        return cls(
+            f"the machine did not come to rest within {steps:,} steps, and is in "
+            f"{name_of(state)}; its sends, timers or task outcomes form a loop"
+        )
 
 
 class MailboxFull(RunnerError):

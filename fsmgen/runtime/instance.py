@@ -106,7 +106,7 @@ class Instance(Generic[S, E]):
         if target is not source and (agenda.deferred or agenda.stalled):
             agenda.release()
         return Step(
-            machine.MACHINE_NAME,
+            machine,
             self.id,
             now,
             entry.cause,
@@ -125,7 +125,7 @@ class Instance(Generic[S, E]):
         machine, state = self.machine, self.state
         jobs, halted = self.agenda.book(effects, now, None, machine.halted(state))
         return Step(
-            machine.MACHINE_NAME,
+            machine,
             self.id,
             now,
             cause,
@@ -146,7 +146,7 @@ class Instance(Generic[S, E]):
         error: Exception | None = None,
     ) -> Step[S, E]:
         return Step(
-            self.machine.MACHINE_NAME,
+            self.machine,
             self.id,
             now,
             entry.cause,

@@ -1,7 +1,7 @@
 """What the runtime needs of a generated module, and how to name its values."""
 
 from collections.abc import Awaitable
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar, get_args
 
 S = TypeVar("S")
 E = TypeVar("E")
@@ -62,6 +62,11 @@ class AsyncMachine(Machine[S, E], Protocol[S, E, A_contra]):
     """A generated module, with its `AsyncActions` type as well."""
 
     def perform_async(self, effect: Any, actions: A_contra, /) -> Awaitable[object]: ...
+
+
+def members(union: Any) -> list[Any]:
+    """The classes of a generated union, which may also be one class, or `Never`."""
+    return [each for each in get_args(union) or [union] if isinstance(each, type)]
 
 
 def name_of(value: Any) -> str:

@@ -5,6 +5,8 @@ from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
 
+from fsmgen.runtime.machine import Machine
+
 S_co = TypeVar("S_co", covariant=True)
 E_co = TypeVar("E_co", covariant=True)
 
@@ -35,7 +37,7 @@ class Job(Struct, frozen=True):
 class Step(Struct, Generic[S_co, E_co], frozen=True):
     """One event offered to one instance, and what came of it."""
 
-    machine: str
+    machine: Machine[Any, Any]
     id: str
     time: float
     cause: Cause
@@ -52,6 +54,10 @@ class Step(Struct, Generic[S_co, E_co], frozen=True):
     ignored: str | None = None
     # What an expression of the spec raised; the state is then unchanged.
     error: Exception | None = None
+
+    @property
+    def is_deferred(self) -> bool:
+        return any(getattr(effect, "KIND", None) == "defer" for effect in self.effects)
 
 
 Listener: TypeAlias = Callable[[Step[S_co, E_co]], object]

@@ -1,0 +1,136 @@
+"""What the two runners share: an instance, its unstarted jobs, and its listeners."""
+
+import logging
+from collections.abc import Iterable
+from typing import Any, Generic, NoReturn
+from uuid import uuid4
+
+from fsmgen.runtime.clocks import SYSTEM_CLOCK, Clock
+from fsmgen.runtime.errors import Refused, StepFailed
+from fsmgen.runtime.instance import Instance
+from fsmgen.runtime.machine import E, Machine, S, Start, members, name_of
+from fsmgen.runtime.snapshots import dump_instance
+from fsmgen.runtime.steps import Job, Listener, Step
+
+logger = logging.getLogger("fsmgen.runtime")
+
+
+class BaseRunner(Generic[S, E]):
+    __slots__ = (
+        "__weakref__",
+        "_actions",
+        "_agenda",
+        "_clock",
+        "_instance",
+        "_jobs",
+        "_listeners",
+        "_plain",
+        "_strict",
+        "_unfinished",
+    )
+
+    def _set_up(
+        self,
+        machine: Machine[S, E],
+        actions: object,
+        start: "Start[S] | Instance[S, E]",
+        id: str | None,
+        clock: Clock | None,
+        strict: bool,
+        listeners: Iterable[Listener[S, E]],
+    ) -> Step[S, E]:
+        """Returns the first step, which the runner has yet to `_accept`."""
+        self._actions = actions
+        self._clock = SYSTEM_CLOCK if clock is None else clock
+        self._strict = strict
+        self._listeners = tuple(listeners)
+        # With no agenda to keep and nobody to tell, a step needs no record.
+        self._plain = not self._listeners and _has_only_actions(machine)
+        # Jobs not yet begun, the next one last.
+        self._jobs: list[Job] = []
+        # The tasks that were running when the snapshot was taken.
+        self._unfinished: tuple[Job, ...] = ()
+        now = self._clock.now()
+        self._instance: Instance[S, E]
+        if isinstance(start, Instance):
+            self._instance = start
+            self._unfinished = start.tasks
+            first = start.resume(now)
+        else:
+            id = uuid4().hex if id is None else id
+            self._instance, first = Instance.start(machine, id, start, now)
+        self._agenda = self._instance.agenda
+        return first
+
+    @property
+    def state(self) -> S:
+        return self._instance.state
+
+    @property
+    def id(self) -> str:
+        return self._instance.id
+
+    @property
+    def halted(self) -> bool:
+        """Whether the machine has reached a top-level final state."""
+        return self._instance.machine.halted(self._instance.state)
+
+    @property
+    def next_deadline(self) -> float | None:
+        """When the next timer or delayed send is due, by the runner's clock."""
+        return self._agenda.next_deadline
+
+    def snapshot(self) -> bytes:
+        """The state, deadlines, unfinished tasks and waiting events, as JSON."""
+        return dump_instance(self._instance)
+
+    def __repr__(self) -> str:
+        machine = self._instance.machine.MACHINE_NAME
+        return f"<{type(self).__name__} of {machine} in {name_of(self.state)}>"
+
+    def _accept(self, step: Step[S, E]) -> None:
+        self._jobs += step.jobs[::-1]
+        for listener in self._listeners:
+            try:
+                listener(step)
+            except Exception:
+                logger.exception("a listener of %r raised", self)
+
+    def _is_overdue(self) -> bool:
+        alarms = self._agenda.alarms
+        return bool(alarms) and alarms[0].time <= self._clock.now()
+
+    def _resume_tasks(self) -> None:
+        """Overdue timers go first: a task that has timed out is not run again."""
+        if not self._is_overdue():
+            self._jobs += filter(self._agenda.is_running, self._unfinished[::-1])
+            self._unfinished = ()
+
+    def _complaint(self, step: Step[S, E], *, to_sender: bool) -> Exception | None:
+        """What to raise about a step, to the event's sender or to whoever else listens."""
+        if step.error is not None:
+            return step.error if to_sender else StepFailed(step)
+        if self._strict and step.ignored is not None and step.cause == "outside":
+            return Refused(step.source, step.event, step.ignored)
+        return None
+
+    def _unhandled(self, event: E) -> tuple[S, tuple[Any, ...]]:
+        """The rest of a plain step that changed nothing. It raises for a foreign event."""
+        machine, state = self._instance.machine, self._instance.state
+        result = machine.transition(state, event)
+        if self._strict:
+            raise Refused(state, event, str(machine.refusal(state, event)))
+        return result
+
+
+def raise_first(errors: list[Exception]) -> NoReturn:
+    """Raise one error, so that a plain `except` catches it, with notes of the others."""
+    first, *others = errors
+    for other in others:
+        first.add_note(f"also: {other}")
+        logger.error("%s", other, exc_info=other)
+    raise first
+
+
+def _has_only_actions(machine: Any) -> bool:
+    return all(effect.KIND == "action" for effect in members(machine.Effect))

@@ -1,0 +1,301 @@
+"""The runner for code without an event loop.
+
+One thread at a time has the turn, and it alone takes steps and runs jobs. The turn is the
+attribute `_free`: deleting it is an atomic test and claim, at a quarter of a lock's cost.
+A thread that finds it gone clears `_direct` before it tries again, and a thread that gives
+it back looks at `_direct` afterwards, so one of the two always sees the other.
+
+`_lock` guards the agenda. It is never held while the application's code runs, so a
+snapshot need not wait for an action or a task.
+"""
+
+import inspect
+import threading
+from collections.abc import Iterable
+from datetime import timedelta
+from itertools import count
+from typing import Any, TypeVar
+
+from fsmgen.runtime.agenda import later
+from fsmgen.runtime.base_runner import BaseRunner, logger, raise_first
+from fsmgen.runtime.clocks import Clock, seconds
+from fsmgen.runtime.context import Current, running_work
+from fsmgen.runtime.errors import ActionFailed, Runaway, RunnerError
+from fsmgen.runtime.machine import E, S, Start, SyncMachine, name_of
+from fsmgen.runtime.snapshots import load_instance
+from fsmgen.runtime.steps import Job, Listener, Step
+
+A = TypeVar("A")
+
+MAX_STEPS = 100_000
+
+
+class Runner(BaseRunner[S, E]):
+    """Owns a machine's state, and runs its actions and tasks in the caller's thread."""
+
+    __slots__ = (
+        "_changed",
+        "_direct",
+        "_errors",
+        "_free",
+        "_lock",
+        "_max_steps",
+        "_token",
+        "_waiting",
+    )
+
+    _free: bool
+
+    def __init__(
+        self,
+        machine: SyncMachine[S, E, A],
+        actions: A,
+        start: Start[S],
+        *,
+        id: str | None = None,
+        clock: Clock | None = None,
+        strict: bool = False,
+        listeners: Iterable[Listener[S, E]] = (),
+        max_steps: int = MAX_STEPS,
+    ) -> None:
+        first = self._set_up(machine, actions, start, id, clock, strict, listeners)
+        self._max_steps = max_steps
+        self._lock = threading.RLock()
+        self._changed: threading.Condition | None = None
+        self._waiting = 0
+        self._direct = False
+        self._errors: list[Exception] = []
+        self._token = 0
+        try:
+            if first.cause == "resume" and self._is_overdue():
+                self._accept(first)
+                self._release()
+            else:
+                self._work(first=first)
+        except RunnerError as error:
+            error.runner = self
+            raise
+
+    @classmethod
+    def restore(
+        cls,
+        machine: SyncMachine[S, E, A],
+        actions: A,
+        snapshot: bytes | str,
+        *,
+        clock: Clock | None = None,
+        strict: bool = False,
+        listeners: Iterable[Listener[S, E]] = (),
+        max_steps: int = MAX_STEPS,
+    ) -> "Runner[S, E]":
+        """Carry on from a snapshot. Unfinished tasks run again; actions do not."""
+        instance = load_instance(machine, snapshot)
+        runner: Any = cls
+        restored: Runner[S, E] = runner(
+            machine,
+            actions,
+            instance,
+            clock=clock,
+            strict=strict,
+            listeners=listeners,
+            max_steps=max_steps,
+        )
+        return restored
+
+    def send(self, event: E) -> S:
+        """Handle overdue timers, the event, and all that follows. Returns the new state.
+
+        Called from an action or a task while this runner is busy, it only queues the event.
+        """
+        if not self._direct:
+            return self._send_in_turn(event)
+        try:
+            del self._free
+        except AttributeError:
+            return self._send_in_turn(event)
+        try:
+            instance = self._instance
+            source: Any = instance.state
+            state: S
+            state, effects = source._handle(event) or self._unhandled(event)
+            instance.state = state
+            if effects:
+                agenda, actions = self._agenda, self._actions
+                previous = running_work.set(self)
+                try:
+                    for effect in effects:
+                        self._token = agenda.token = agenda.token + 1
+                        try:
+                            if (result := effect._call(actions)) is not None:
+                                _refuse_coroutine(effect, result)
+                        except Exception as error:
+                            self._errors.append(ActionFailed(state, effect, error))
+                            self._direct = False
+                finally:
+                    running_work.reset(previous)
+            elif state is source and self._strict:
+                self._unhandled(event)
+        except BaseException:
+            self._release()
+            raise
+        if not self._direct:
+            return self._work()
+        self._free = True
+        if not self._direct and self._claim():
+            self._work()
+        return state
+
+    def tick(self) -> S:
+        """Fire the timers that are due. Returns the new state."""
+        return self._work() if self._take_turn() else self.state
+
+    def run_for(self, duration: float | timedelta) -> S:
+        """Sleep for `duration` by the runner's clock, firing each timer on time."""
+        end = later(self._clock.now(), seconds(duration))
+        self.tick()
+        while self._clock.now() < end:
+            deadline = self.next_deadline
+            self._clock.sleep_until(end if deadline is None else min(deadline, end))
+            self.tick()
+        return self.state
+
+    def finished(self) -> S:
+        """Sleep from deadline to deadline until the machine halts. Returns its final state."""
+        self.tick()
+        while not self.halted:
+            if (deadline := self.next_deadline) is None:
+                raise RunnerError(f"{self!r} cannot finish without an outside event")
+            self._clock.sleep_until(deadline)
+            self.tick()
+        return self.state
+
+    @property
+    def next_deadline(self) -> float | None:
+        with self._lock:
+            return self._agenda.next_deadline
+
+    def snapshot(self) -> bytes:
+        with self._lock:
+            return super().snapshot()
+
+    def _current(self) -> Current:
+        return Current.of(self._instance.id, self._token)
+
+    def _send_in_turn(self, event: E) -> S:
+        if self._take_turn(event):
+            return self._work(event)
+        return self.state
+
+    def _claim(self) -> bool:
+        try:
+            del self._free
+        except AttributeError:
+            return False
+        return True
+
+    def _take_turn(self, event: E | None = None) -> bool:
+        """Wait for the turn, or leave `event` to the thread that has it.
+
+        Actions, tasks and listeners never wait, so runners cannot deadlock each other.
+        """
+        if self._claim():
+            return True
+        with self._lock:
+            self._direct = False
+            if self._claim():
+                return True
+            if running_work.get() is not None:
+                if event is not None:
+                    self._instance.post(event, self._clock.now())
+                return False
+            self._changed = self._changed or threading.Condition(self._lock)
+            self._waiting += 1
+            try:
+                return self._changed.wait_for(self._claim)
+            finally:
+                self._waiting -= 1
+
+    def _release(self) -> None:
+        with self._lock:
+            idle = not (
+                self._waiting or self._agenda.ready or self._jobs or self._errors
+            )
+            self._direct = self._plain and idle
+            self._free = True
+            if self._changed is not None:
+                self._changed.notify_all()
+
+    def _work(self, event: E | None = None, first: Step[S, E] | None = None) -> S:
+        """Handle `event` and whatever else is due, then give up the turn."""
+        instance, jobs, now = self._instance, self._jobs, self._clock.now
+        errors, self._errors = self._errors, []
+        released = False
+        previous = running_work.set(self)
+        try:
+            own = None
+            if first is not None:
+                self._accept(first)
+            if event is not None:
+                with self._lock:
+                    own = instance.post(event, now())
+            for taken in count():
+                if self._unfinished:
+                    self._resume_tasks()
+                while jobs:
+                    self._run(errors)
+                if taken > self._max_steps:
+                    errors.insert(0, Runaway.after(self._max_steps, instance.state))
+                    break
+                with self._lock:
+                    step = instance.advance(now())
+                    if step is None:
+                        state = instance.state
+                        released = True
+                        self._release()
+                        break
+                self._accept(step)
+                if step.target is step.source:
+                    mine = step.token == own and step.cause == "outside"
+                    if complaint := self._complaint(step, to_sender=mine):
+                        errors.insert(0 if mine else len(errors), complaint)
+        finally:
+            running_work.reset(previous)
+            if not released:
+                self._release()
+        if errors:
+            raise_first(errors)
+        return state
+
+    def _run(self, errors: list[Exception]) -> None:
+        job = self._jobs.pop()
+        self._token = job.token
+        effect = job.effect
+        if effect.KIND == "start_task":
+            self._run_task(job)
+            return
+        try:
+            if (result := effect._call(self._actions)) is not None:
+                _refuse_coroutine(effect, result)
+        except Exception as error:
+            errors.append(ActionFailed(self.state, effect, error))
+
+    def _run_task(self, job: Job) -> None:
+        try:
+            result = job.effect._call(self._actions)
+            _refuse_coroutine(job.effect, result)
+            outcome = job.done(result)
+        except Exception as error:
+            logger.debug("task %s raised", job.effect.NAME, exc_info=True)
+            outcome = job.failed(error)
+        except BaseException:
+            # Interrupted, as by Ctrl-C: the state still waits for an outcome.
+            self._jobs.append(job)
+            raise
+        with self._lock:
+            self._instance.finish(job, outcome, self._clock.now())
+
+
+def _refuse_coroutine(effect: object, result: object) -> None:
+    if inspect.iscoroutine(result):
+        result.close()
+        raise TypeError(f"{name_of(effect)} is async, so it needs an AsyncRunner")
