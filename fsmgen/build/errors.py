@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from fsmgen.diagnostics import Diagnostic
+from fsmgen.diagnostics import Diagnostic, Span
+
+WHOLE_FILE = Span(1, 0, 1, 0)
 
 
 class Failure(Exception):
@@ -31,6 +33,13 @@ class UsageError(Failure):
     """The command line itself is wrong."""
 
     exit_status = 2
+
+
+def file_error(
+    path: str, code: str, message: str, hint: str | None = None
+) -> Diagnostic:
+    """A finding about a file as a whole."""
+    return Diagnostic(path, WHOLE_FILE, "error", code, message, hint)
 
 
 def place(finding: Diagnostic) -> str:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from fsmgen.build.errors import Failure
+from fsmgen.diagnostics import Diagnostic, Span
 
 MAX_FILE_BYTES = 64 * 2**20
 TEMPORARY_SUFFIX = ".fsmgen-tmp"
@@ -24,30 +26,43 @@ def read_text(path: Path) -> str:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Failure(
-            f"{shown(path)}:{line}: this is not UTF-8 text",
-            hint="save the file as UTF-8",
-        ) from None
+        raise _not_utf8(path, error) from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _not_utf8(path: Path, error: UnicodeDecodeError) -> Failure:
+    lines = error.object[: error.start].decode().split("\n")
+    span = Span(len(lines), len(lines[-1]), len(lines), len(lines[-1]) + 1)
+    message, hint = "this is not UTF-8 text", "save the file as UTF-8"
+    finding = Diagnostic(shown(path), span, "error", "encoding", message, hint)
+    return Failure([finding], error.object.decode(errors="replace"))
 
 
 def write_atomically(path: Path, text: str) -> None:
     """Readers see the old text or the new. Links and permissions are kept."""
-    target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{os.urandom(8).hex()}{TEMPORARY_SUFFIX}")
+    write_together({path: text})
+
+
+def write_together(texts: Mapping[Path, str]) -> None:
+    """Write each file atomically, and none until all of them are ready."""
+    staged: dict[Path, Path] = {}
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with open(temporary, "x", encoding="utf-8", newline="\n") as file:
-            file.write(text)
-        if target.is_file():
-            temporary.chmod(target.stat().st_mode)
-        temporary.replace(target)
+        for path, text in texts.items():
+            target = Path(os.path.realpath(path))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            temporary = target.with_name(f".{os.urandom(8).hex()}{TEMPORARY_SUFFIX}")
+            staged[temporary] = target
+            temporary.write_text(text, encoding="utf-8", newline="\n")
+            if target.is_file():
+                temporary.chmod(target.stat().st_mode)
+        for temporary, path in staged.items():
+            temporary.replace(path)
     except OSError as error:
         raise Failure(f"cannot write {shown(path)}: {error.strerror}") from None
     finally:
-        with suppress(OSError):
-            temporary.unlink()
+        for temporary in staged:
+            with suppress(OSError):
+                temporary.unlink()
 
 
 def absolute(path: Path | str) -> Path:

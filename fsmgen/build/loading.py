@@ -48,7 +48,7 @@ def load_spec(path: Path) -> LoadedSpec:
     spec = absolute(path)
     name: tuple[str, ...] = ()
     if spec.is_relative_to(settings.specs) and spec != settings.specs:
-        name = settings.package + module_parts(spec, settings.specs)
+        name = settings.package + module_parts(spec.relative_to(settings.specs))
     return _load(read_text(path), settings.relative(spec), settings, name, True)
 
 

@@ -45,7 +45,7 @@ class Settings(NamedTuple):
 
     def relative(self, path: Path) -> str:
         """`path` as findings and generated headers show it."""
-        return Path(os.path.relpath(path, self.root)).as_posix()
+        return os.path.relpath(path, self.root).replace(os.sep, "/")
 
 
 def find_root(paths: Sequence[Path] = ()) -> Path:

@@ -1,0 +1,67 @@
+"""From the paths on a command line to spec files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from fsmgen.build.errors import Failure
+from fsmgen.build.files import absolute, shown
+from fsmgen.build.naming import Unit, module_parts
+from fsmgen.build.settings import Settings
+
+SPEC_SUFFIX = ".fsm"
+
+
+def find_specs(paths: Sequence[Path], settings: Settings) -> list[Path]:
+    """The specs in or at `paths`; with no paths, all of the project's."""
+    return [unit.file for unit in find_units(paths, settings)]
+
+
+def find_units(paths: Sequence[Path], settings: Settings) -> list[Unit]:
+    if not paths and not settings.specs.is_dir():
+        raise Failure(
+            f"there is no folder {shown(settings.specs)} to find specs in",
+            hint="run `fsmgen init`, name a spec, or set `specs` in [tool.fsmgen]",
+        )
+    units: dict[Path, Unit] = {}
+    for given in map(absolute, paths or [settings.specs]):
+        if given.is_dir():
+            files, folder = _specs_below(given), given
+        elif not given.exists():
+            raise Failure(f"there is no file or folder {shown(given)}")
+        elif given.suffix.lower() != SPEC_SUFFIX:
+            raise Failure(
+                f"{shown(given)} is not a spec",
+                hint=f"a spec's name ends in {SPEC_SUFFIX};"
+                " `fsmgen import` converts other formats",
+            )
+        else:
+            files, folder = iter([given]), given.parent
+        for file in files:
+            units.setdefault(file, unit_of(file, folder, settings))
+    return sorted(units.values(), key=lambda unit: unit.path)
+
+
+def unit_of(file: Path, folder: Path, settings: Settings) -> Unit:
+    """A spec of the specs folder has one module, however the command reached it."""
+    try:
+        relative = file.relative_to(settings.specs)
+    except ValueError:
+        relative = file.relative_to(folder)
+    return Unit(file, settings.relative(file), module_parts(relative))
+
+
+def _specs_below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Hidden names are passed over: editors keep their locks and backups there."""
+    real = folder.resolve()
+    if real in above:
+        return
+    with os.scandir(folder) as entries:
+        visible = [entry for entry in entries if not entry.name.startswith(".")]
+    for entry in visible:
+        if entry.is_dir():
+            yield from _specs_below(folder / entry.name, (*above, real))
+        elif entry.name.lower().endswith(SPEC_SUFFIX):
+            yield folder / entry.name

@@ -1,0 +1,1 @@
+"""Run mypy over drafts, and report what it finds at its place in the spec."""
