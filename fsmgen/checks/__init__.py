@@ -1,0 +1,1 @@
+"""Faults that show only in the machine as a whole."""

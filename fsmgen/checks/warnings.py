@@ -1,0 +1,131 @@
+"""What is valid, but probably not meant."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from fsmgen.diagnostics import Note, Report
+from fsmgen.model.machine import History, State, Symbol
+from fsmgen.plans.plan import Enter, Move, Plans, Resume, Step
+
+
+def check_warnings(plans: Plans, report: Report) -> None:
+    shadowed = _shadowed(plans, report)
+    _unused(plans, report)
+    if not plans.machine.whole:
+        return
+    reachable = _reachable(plans, shadowed)
+    leaving = {move.domain for move in plans.all_moves() if _crosses_regions(move)}
+    for state in plans.machine.states:
+        if state not in reachable and state.parent in reachable:
+            report.warning(
+                state.span,
+                "unreachable-state",
+                f"nothing leads to `{state.name}`",
+                f"add a transition with `-> {state.name}`, or remove the state",
+            )
+        elif state in reachable and _is_dead_end(state, leaving):
+            report.warning(
+                state.span,
+                "dead-end",
+                f"`{state.name}` handles no event, but is not final",
+                f"add a transition, or write `final state {state.name}`",
+            )
+        if state.finished and not any(each.final for each in state.subtree()):
+            report.warning(
+                state.finished.span,
+                "never-finishes",
+                f"`{state.name}` has no final state inside it, so it never finishes",
+                "add a `final state` to it",
+            )
+
+
+def _crosses_regions(move: Move) -> bool:
+    domain = move.domain
+    return bool(domain and any(each.parallel for each in move.source.below(domain)))
+
+
+def _is_dead_end(state: State, leaving: set[State | None]) -> bool:
+    if state.children or state.final:
+        return False
+    lineage = list(state.lineage())
+    in_parallel = any(each.parallel for each in lineage)
+    return not any(
+        each.transitions or (in_parallel and each in leaving) for each in lineage
+    )
+
+
+def _shadowed(plans: Plans, report: Report) -> set[Move]:
+    shadowed = set()
+    for by_event in plans.handlers.values():
+        for moves in by_event.values():
+            by_guard: dict[str | None, Move] = {}
+            for move in moves:
+                if move.transition is None:
+                    continue
+                guard = move.transition.guard_text
+                first = by_guard.get(None) or by_guard.setdefault(guard, move)
+                if first is not move and first.transition:
+                    shadowed.add(move)
+                    report.warning(
+                        move.transition.span,
+                        "shadowed-transition",
+                        "this transition is never taken: an earlier one always wins",
+                        "put the guarded transitions first, each with its own guard",
+                        Note(first.transition.span, "this one comes first"),
+                    )
+    return shadowed
+
+
+def _reachable(plans: Plans, shadowed: set[Move]) -> set[State]:
+    seen: set[State | History] = set()
+    pending: list[Step] = [Enter(plans.machine.root), *plans.start.steps]
+    while pending:
+        match pending.pop():
+            case Enter(state=state) if state not in seen:
+                seen.add(state)
+                for moves in plans.handlers[state].values():
+                    pending += (s for m in moves if m not in shadowed for s in m.steps)
+            case Resume(history=history) if history not in seen:
+                seen.add(history)
+                plan = plans.histories[history]
+                pending += plan.default
+                # A shallow history enters a child by its default, however it was left.
+                pending += (
+                    step
+                    for key, steps in plan.resumptions.items()
+                    for step in steps[1:]
+                    if not history.deep and key in seen
+                )
+    return {each for each in seen if isinstance(each, State)}
+
+
+def _unused(plans: Plans, report: Report) -> None:
+    machine = plans.machine
+    used = set(machine.references.values())
+    misspelt = {each.replacement for each in report.diagnostics}
+    kinds: dict[str, Sequence[Symbol]] = {
+        "": [*machine.globals.values()],
+        "the guard ": [*machine.guards.values()],
+        "the action ": [*machine.actions.values()],
+        "the task ": [*machine.tasks.values()],
+        "the history ": machine.histories,
+    }
+    for kind, symbols in kinds.items():
+        for symbol in symbols:
+            if symbol not in used and symbol.name not in misspelt:
+                message = f"{kind}`{symbol.name}` is never used"
+                report.warning(symbol.span, "unused", message, "use it, or remove it")
+    handled = {move.event for move in plans.all_moves() if not move.defers}
+    raised = plans.raised()
+    for event in machine.events.values():
+        if event.origin not in ("outside", "internal") or event.name in misspelt:
+            continue
+        if event not in handled and (machine.whole or event not in used):
+            message = f"no state handles the event `{event.name}`"
+            hint = f"add `on {event.name}` to a state, or remove the event"
+            report.warning(event.span, "unused", message, hint)
+        elif event.origin == "internal" and event not in raised and machine.whole:
+            message = f"the internal event `{event.name}` is never raised"
+            hint = f"add `raise {event.name}`, or remove `internal`"
+            report.warning(event.span, "unused", message, hint)

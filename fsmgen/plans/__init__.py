@@ -1,0 +1,1 @@
+"""Statechart semantics: what each transition exits, runs and enters."""

@@ -1,0 +1,186 @@
+"""The type of each method: which values it accepts, and where it can come to rest."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fsmgen.model.machine import Event, State
+from fsmgen.plans import shapes
+from fsmgen.plans.configuration import Configuration
+from fsmgen.plans.outcomes import Exploration, TooManyOutcomes
+from fsmgen.plans.plan import Move, Plans, alternatives
+from fsmgen.plans.reach import Reach
+from fsmgen.plans.shapes import Shape, Slot, Union
+
+# mypy gives up on checking a few dozen more.
+_MAX_OVERLOADS = 32
+
+
+class Signature(NamedTuple):
+    accepts: Shape
+    returns: Union
+
+
+@dataclass(slots=True)
+class Typing:
+    """No signature means no method: the state can at most defer the event."""
+
+    signatures: list[Signature]
+    effects: bool
+    # The moves that go round for ever, if no case can come to rest.
+    endless: set[Move] = field(default_factory=set)
+
+
+def type_start(plans: Plans) -> Typing:
+    root = plans.machine.root
+    exploration = Exploration(plans)
+    try:
+        exploration.start()
+    except TooManyOutcomes:
+        reach = Reach(plans, root, None)
+        return Typing([Signature(Shape(root), _estimate(reach))], reach.effects)
+    returns = _returns(exploration, root)
+    endless = set() if returns else exploration.taken
+    return Typing([Signature(Shape(root), returns)], exploration.effects, endless)
+
+
+def type_method(plans: Plans, state: State, event: Event) -> Typing:
+    reach = Reach(plans, state, event) if state.parallel else None
+    cases = reach.cases() if reach else [Configuration.at(state)]
+    accepted = _accepted(plans, state, event, reach)
+    try:
+        if cases is not None:
+            return _exact(plans, state, event, cases, accepted)
+    except TooManyOutcomes:
+        pass
+    reach = reach or Reach(plans, state, event)
+    return Typing(_general(state, accepted, _estimate(reach)), reach.effects)
+
+
+def _exact(
+    plans: Plans,
+    state: State,
+    event: Event,
+    cases: list[Configuration],
+    accepted: list[Shape],
+) -> Typing:
+    root = plans.machine.root
+    by_result: defaultdict[Union, list[Shape]] = defaultdict(list)
+    typing, rests = Typing([], effects=False), False
+    for case in cases:
+        moves = plans.moves(case.active, event)
+        if not moves:
+            continue
+        exploration = Exploration(plans)
+        exploration.handle(case, event)
+        typing.effects |= exploration.effects
+        typing.endless |= exploration.taken
+        rests |= bool(exploration.rests)
+        if not all(move.defers for move in moves):
+            shape = shapes.shape_of(case, state)
+            by_result[_returns(exploration, root) or frozenset([shape])].append(shape)
+    if rests:
+        typing.endless.clear()
+    exact = [
+        _signature(accepts, returns)
+        for returns, group in by_result.items()
+        for accepts in sorted(shapes.merged(group, exact=True), key=shapes.sort_key)
+    ]
+    overall = shapes.merged(each for returns in by_result for each in returns)
+    general = [
+        each
+        for each in _general(state, accepted, overall)
+        if not any(shapes.covers(other.accepts, each.accepts) for other in exact)
+    ]
+    if len(exact) + len(general) > _MAX_OVERLOADS:
+        typing.signatures = _general(state, accepted, overall)
+    else:
+        typing.signatures = exact + general
+    return typing
+
+
+def _returns(exploration: Exploration, root: State) -> Union:
+    return shapes.merged(shapes.shape_of(each, root) for each in exploration.rests)
+
+
+def _signature(accepts: Shape, returns: Union) -> Signature:
+    """A type variable is of use only where it stands on both sides."""
+    shared = shapes.variables([accepts]) & shapes.variables(returns)
+    (accepts,) = shapes.keeping([accepts], shared.__contains__)
+    return Signature(accepts, shapes.keeping(returns, shared.__contains__))
+
+
+def _general(state: State, accepted: list[Shape], returns: Union) -> list[Signature]:
+    """Signatures for callers who know no more than that the event is handled."""
+    if len(accepted) > _MAX_OVERLOADS:
+        accepted = [shapes.widest(state)]
+    # Overloads that overlap must agree on the result, and so on the type variables.
+    if accepted:
+        shared = set.intersection(*(shapes.variables([each]) for each in accepted))
+        returns = shapes.keeping(returns, shared.__contains__)
+    return [_signature(each, returns) for each in accepted]
+
+
+def _accepted(
+    plans: Plans, state: State, event: Event, reach: Reach | None
+) -> list[Shape]:
+    """The forms of `state` that handle the event."""
+
+    def handles(each: State) -> bool:
+        return any(not move.defers for move in plans.handlers[each].get(event, ()))
+
+    def handling(here: State) -> list[Shape]:
+        if handles(here):
+            return [shapes.widest(each) for each in alternatives(here)]
+        if not here.parallel:
+            return [shape for child in here.children for shape in handling(child)]
+        wide, found = shapes.widest(here), []
+        for index, region in enumerate(here.children):
+            slot = frozenset(handling(region))
+            if slot == wide.regions[index]:
+                return [wide]
+            if slot:
+                slots = (*wide.regions[:index], slot, *wide.regions[index + 1 :])
+                found.append(Shape(here, slots))
+        return found
+
+    inherited = any(handles(each) for each in state.lineage())
+    found = [shapes.widest(state)] if inherited else handling(state)
+    return [_with_variables(each) for each in found] if reach else found
+
+
+def _with_variables(shape: Shape) -> Shape:
+    slots = (
+        region if region.children and slot == shapes.anything(region) else slot
+        for region, slot in zip(shape.state.children, shape.regions, strict=True)
+    )
+    return Shape(shape.state, tuple(slots))
+
+
+def _estimate(reach: Reach) -> Union:
+    """Every state that the step might touch, taking each region on its own."""
+    origin, plans = reach.origin, reach.plans
+    possible = reach.possible | ({*origin.subtree()} if reach.may_ignore else set())
+
+    def slot(region: State) -> Slot:
+        if region.parent is origin and region.children and not reach.touches(region):
+            return region
+        return held(region)
+
+    def held(top: State) -> Union:
+        candidates = [each for each in alternatives(top) if each in possible]
+        resting = [
+            each
+            for each in candidates
+            if each is origin
+            or each.halts
+            or all(move.guard for move in plans.moves(each.lineage(), None))
+        ]
+        return frozenset(
+            Shape(each, tuple(map(slot, each.children)))
+            for each in resting or candidates
+        )
+
+    return held(plans.machine.root)
