@@ -20,8 +20,8 @@ from fsmgen.formatter.printer import (
     Indent,
     Line,
 )
-from fsmgen.syntax.literals import split_string
 from fsmgen.syntax.parser import Reading
+from fsmgen.syntax.spelling import requoted
 from fsmgen.syntax.tokens import CLOSERS, OPENERS, Token
 
 _STATEMENTS_ON_A_LINE = 2
@@ -62,17 +62,9 @@ def lay_out(reading: Reading) -> Doc:
             docs = layout.brackets(token.partner, inside, token, levels[-1])
             levels[-1].append(_Part(token.partner, token, docs))
         elif token.type != "CONTINUATION":
-            levels[-1].append(_Part(token, token, [_spelling(token)]))
+            text = requoted(token.text) if token.type == "STRING" else token.text
+            levels[-1].append(_Part(token, token, [text]))
     return Group(layout.items(_split(levels[0], ("\n", ";")), None), broken=True)
-
-
-def _spelling(token: Token) -> str:
-    if token.type != "STRING":
-        return token.text
-    prefix, quote, body = split_string(token.text)
-    if '"' not in body and "\\'" not in body:
-        quote = '"' * len(quote)
-    return prefix.replace("u", "") + quote + body + quote
 
 
 def _split(parts: list[_Part], separators: tuple[str, ...]) -> list[list[_Part]]:

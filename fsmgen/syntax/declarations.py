@@ -22,6 +22,7 @@ from fsmgen.syntax.expressions import (
     split_arguments,
 )
 from fsmgen.syntax.faults import Fault
+from fsmgen.syntax.spelling import spell
 from fsmgen.syntax.tokens import Token, cover
 
 T = TypeVar("T")
@@ -95,7 +96,7 @@ class StatementBuilder(ExpressionBuilder):
     def computed_delay(
         self, opener: Token, delay: Operand, closer: Token
     ) -> tree.Delay:
-        text = f"({ast.unparse(delay.value)})"
+        text = f"({spell(delay.value)})"
         return tree.Delay(cover(opener, closer), delay.value, text)
 
     def evaluate(self, operand: Operand) -> tree.Evaluate:

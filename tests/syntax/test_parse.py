@@ -7,6 +7,7 @@ from lark import Lark
 
 from fsmgen.syntax import tree
 from fsmgen.syntax.grammar import grammar
+from fsmgen.syntax.spelling import spell
 from tests.syntax.samples import EVERYTHING, meaning, parsed, scrambled
 
 WORDS = sorted({*grammar().keywords, *keyword.kwlist, "done", "one", "states"})
@@ -165,3 +166,9 @@ def test_a_file_as_people_save_it(line_end):
 def test_layout_does_not_matter(seed):
     text = scrambled(EVERYTHING, random.Random(seed), comments=False)
     assert meaning(parsed(text)) == meaning(parsed(EVERYTHING))
+
+
+def test_an_expression_has_one_spelling():
+    text = """(a . b=='x'  # why\n and (not c) and (d or e) or f('"', "'", b'y'))"""
+    expected = """a.b == "x" and not c and (d or e) or f('"', "'", b"y")"""
+    assert spell(expression(text)) == expected
