@@ -102,7 +102,7 @@ def _reachable(plans: Plans, shadowed: set[Move]) -> set[State]:
 
 def _unused(plans: Plans, report: Report) -> None:
     machine = plans.machine
-    used = set(machine.references.values())
+    used = {symbol for _, symbol in machine.uses}
     misspelt = {each.replacement for each in report.diagnostics}
     kinds: dict[str, Sequence[Symbol]] = {
         "": [*machine.globals.values()],

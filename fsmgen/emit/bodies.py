@@ -149,9 +149,8 @@ class _Body(BlockPrinter):
         self.places.local.add(field)
 
     def add_effect(self, statement: code.Effect, value: str) -> None:
-        self.places.unlisted.append(
-            (value, code.fields_read(code.expressions([statement])))
-        )
+        reads = code.fields_read(code.expressions([statement])) & self.places.local
+        self.places.unlisted.append((value, reads))
         if self._in_branch:
             self._list_effects()
 
@@ -174,7 +173,9 @@ class _Body(BlockPrinter):
         if key not in self._variables:
             match key:
                 case Field():
-                    wanted = f"_{key.name}_" if key in self._unread else key.attribute
+                    wanted = (
+                        f"_unused_{key.name}" if key in self._unread else key.attribute
+                    )
                 case State():
                     wanted = self.py.region(key)
                 case History():
@@ -210,8 +211,7 @@ class _Body(BlockPrinter):
         self.places.local.discard(field)
 
     def _list_effects_reading(self, field: Field) -> None:
-        reads = (fields for _, fields in self.places.unlisted)
-        if self._name(field) in self._declared and any(field in each for each in reads):
+        if any(field in reads for _, reads in self.places.unlisted):
             self._list_effects()
 
     def _list_effects(self) -> None:
@@ -250,10 +250,7 @@ class _Body(BlockPrinter):
                 case inline.Branch():
                     self._branch(node)
                 case inline.Moved():
-                    value = self._value(node.region, node.known)
-                    self.line(f"{self._declare_region(node.region)} = {value}")
-                    if self._tracks_moves:
-                        self.line(f"{self._name('moved')} = True")
+                    self._moved(node)
                 case inline.Stay():
                     self._return("self")
                 case inline.Rest():
@@ -265,6 +262,13 @@ class _Body(BlockPrinter):
                     self._return(
                         self._value(self.values.plans.machine.root, node.known)
                     )
+
+    def _moved(self, node: inline.Moved) -> None:
+        if node.region.children:
+            value = self._value(node.region, node.known)
+            self.line(f"{self._declare_region(node.region)} = {value}")
+        if self._tracks_moves:
+            self.line(f"{self._name('moved')} = True")
 
     def _declare_region(self, region: State) -> str:
         return self._declare(self._name(region), self.values.any_of(region))
@@ -340,9 +344,8 @@ class _Body(BlockPrinter):
             inner = list(inline.walk([branch]))
             runs = (each for each in inner if isinstance(each, inline.Run))
             self._prepare_to_join([each for run in runs for each in run.block])
-            moving = [each.region for each in inner if isinstance(each, inline.Moved)][
-                :1
-            ]
+            moved = (each.region for each in inner if isinstance(each, inline.Moved))
+            moving = [each for each in moved if each.children][:1]
         for region in moving:
             if not inline.ends([branch]):
                 self.line(
@@ -350,11 +353,21 @@ class _Body(BlockPrinter):
                 )
         before, was_in_branch = self.places, self._in_branch
         self._in_branch |= branch.joins
+        last = branch.arms[-1][0]
+        has_else = branch.otherwise or (isinstance(last, inline.Holds) and last.implied)
         word = "if"
         for test, body in branch.arms:
             self.places = before.copy()
-            self._arm(word, self._test(test), body)
-            word = "if" if word == "if" and _returns(body) else "elif"
+            tests, ends = [test], _returns(body)
+            # `if a: if b:` reads better as `if a and b:`, unless an `else` relies on it.
+            while (inner_arm := _only_arm(body)) and (
+                not has_else or (test is last and not branch.otherwise)
+            ):
+                tests.append(inner_arm[0])
+                body = inner_arm[1]
+            texts = [self._test(each, alone=len(tests) == 1) for each in tests]
+            self._arm(word, " and ".join(filter(None, texts)) or None, body)
+            word = "if" if word == "if" and ends else "elif"
         self.places = before.copy()
         if branch.otherwise:
             self._arm(word, None, branch.otherwise)
@@ -369,13 +382,15 @@ class _Body(BlockPrinter):
         with self.suite(f"{word} {test}" if test else "else"):
             self._nodes(body)
 
-    def _test(self, test: inline.Test) -> str | None:
+    def _test(self, test: inline.Test, *, alone: bool) -> str | None:
         """The condition, unless it is implied; what it proves is then within reach."""
         values, is_instance = self.values, self.py["isinstance"]
         match test:
             case inline.Condition():
                 self.known = test.known
-                return self.expression(test.value)
+                return (
+                    self.expression(test.value) if alone else self.operand(test.value)
+                )
             case inline.Holds(region=region, state=state):
                 place = self.places.regions[region]
                 fields = [each for s in state.below(region) for each in s.fields]
@@ -434,3 +449,10 @@ def region_test(values: Values, state: State, place: str) -> str:
 def _returns(nodes: list[Node]) -> bool:
     moves = any(isinstance(each, inline.Moved) for each in inline.walk(nodes))
     return inline.ends(nodes) and not moves
+
+
+def _only_arm(nodes: list[Node]) -> tuple[inline.Test, list[Node]] | None:
+    match nodes:
+        case [inline.Branch(arms=[arm], otherwise=[], joins=False)]:
+            return arm
+    return None

@@ -73,6 +73,10 @@ class Printer:
         text = marked(text, span_of(node))
         return f"({text})" if strength < at_least else text
 
+    def operand(self, node: ast.expr) -> str:
+        """Fit to be joined to other conditions by `and`."""
+        return self.expression(node, _AND)
+
     def expressions(self, nodes: Iterable[ast.expr]) -> list[str]:
         return [self.expression(each) for each in nodes]
 

@@ -11,6 +11,7 @@ from fsmgen.emit.values import Values
 from fsmgen.model.machine import Event, State
 from fsmgen.plans import inline, shapes
 from fsmgen.plans.methods import Method, Methods
+from fsmgen.plans.signatures import Signature
 
 # A `match` tries its cases in turn; past this many, a table is quicker.
 _MAX_CASES = 6
@@ -82,56 +83,52 @@ class Steps:
     ) -> tuple[list[Function], str | None]:
         """The functions, and the one that takes any form of the state, if not the driver."""
         signatures, paired = method.typing.signatures, event in self.methods.effectful
-        listed = parameters(self.printer, event.fields)
+        functions = self._declarations(state, event, signatures) if signatures else []
         given = [each.attribute for each in event.fields]
-        wide = shapes.widest(state)
-        public = Function(event.method, [], "", [], self._doc(state, event))
-        overloads = []
-        if len(signatures) == 1:
-            accepts, returns = signatures[0]
-        else:
-            accepts = wide
-            returns = frozenset(
-                shapes.widest(each.state) for one in signatures for each in one.returns
-            )
-            overloads = [
-                Function(
-                    event.method,
-                    [self._receiver(state, each.accepts), *listed],
-                    self._result(each.returns, paired),
-                    [],
-                    decorator=self.py["overload"],
-                )
-                for each in signatures
-            ]
-        public.parameters = [self._receiver(state, accepts), *listed]
-        public.returns = self._result(returns, paired)
-        public.body = fresh_defaults(self.printer, event.fields)
         if method.body is None:
-            step = call("_run", "self", call(event.class_name, *given))
-            public.body.append(f"return {self._narrowed(step, public.returns, paired)}")
-            return [*overloads, public] if signatures else [], None
+            for public in functions[-1:]:
+                step = call("_run", "self", call(event.class_name, *given))
+                public.body += [
+                    f"return {self._narrowed(step, public.returns, paired)}"
+                ]
+            return functions, None
         body = print_body(self.values, method.body, state, event, paired=paired)
-        built = self._built(state, method.body)
-        takes_any = any(shapes.covers(each.accepts, wide) for each in signatures)
-        exact = not state.parallel or (accepts == wide and built <= returns)
-        if takes_any and exact:
-            public.body += body
-            return [*overloads, public], public.name
-        plain = parameters(self.printer, event.fields, defaults=False)
+        built, wide = self._built(state, method.body), shapes.widest(state)
+        accepts, returns = _implemented(state, signatures)
+        fits = not state.parallel or (accepts == wide and built <= returns)
+        if fits and any(shapes.covers(each.accepts, wide) for each in signatures):
+            functions[-1].body += body
+            return functions, event.method
+        name = f"_on_{event.method}"
+        for public in functions[-1:]:
+            step = call(f"self.{name}", *given)
+            if not built <= returns:
+                step = call(self.py["cast"], string(public.returns), step)
+            public.body.append(f"return {step}")
+        listed = parameters(self.printer, event.fields, defaults=False)
         private = Function(
-            f"_on_{event.method}",
-            [self._receiver(state), *plain],
-            self._result(built, paired),
-            body,
+            name, [self._receiver(state), *listed], self._result(built, paired), body
         )
-        step = call(f"self.{private.name}", *given)
-        if not all(
-            any(shapes.covers(a, b) for a in returns) for b in built
-        ) or shapes.variables(returns):
-            step = call(self.py["cast"], string(public.returns), step)
-        public.body.append(f"return {step}")
-        return [*overloads, public, private] if signatures else [private], private.name
+        return [*functions, private], name
+
+    def _declarations(
+        self, state: State, event: Event, signatures: list[Signature]
+    ) -> list[Function]:
+        """Any overloads, then the method itself, with its body still to be added."""
+        listed = parameters(self.printer, event.fields)
+
+        def declare(signature: Signature) -> Function:
+            receiver = self._receiver(state, signature.accepts)
+            returns = self._result(signature.returns, event in self.methods.effectful)
+            return Function(event.method, [receiver, *listed], returns, [])
+
+        overloads = [declare(each) for each in signatures if len(signatures) > 1]
+        for each in overloads:
+            each.decorator = self.py["overload"]
+        public = declare(_implemented(state, signatures))
+        public.doc = self._doc(state, event)
+        public.body = fresh_defaults(self.printer, event.fields)
+        return [*overloads, public]
 
     def _built(self, state: State, body: list[inline.Node]) -> shapes.Union:
         """The classes that an inlined body returns."""
@@ -169,3 +166,11 @@ class Steps:
         moves = self.values.plans.moves(states, event)
         docs = [event.doc, *(each.transition.doc for each in moves if each.transition)]
         return "\n\n".join(dict.fromkeys(filter(None, docs))) or None
+
+
+def _implemented(state: State, signatures: list[Signature]) -> Signature:
+    """The one signature, or else one that is wide enough for all the overloads."""
+    if len(signatures) == 1:
+        return signatures[0]
+    ends = (each.state for signature in signatures for each in signature.returns)
+    return Signature(shapes.widest(state), frozenset(map(shapes.widest, ends)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import itertools
+import re
 
 from fsmgen.diagnostics import Note, Span
 from fsmgen.model import code
@@ -14,6 +15,8 @@ from fsmgen.model.statements import Statements
 from fsmgen.syntax import tree
 from fsmgen.syntax.tree import span_of
 
+# A string, which is kept, or a comment.
+_COMMENT = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|#.*""")
 _MEMBER_KINDS: dict[type, str] = {
     tree.State: "child states",
     tree.Transition: "transitions",
@@ -25,14 +28,14 @@ _MEMBER_KINDS: dict[type, str] = {
 
 
 class Behaviour:
-    def __init__(self, hierarchy: Hierarchy, text: str) -> None:
+    def __init__(self, hierarchy: Hierarchy) -> None:
         self.hierarchy = hierarchy
         self.machine = hierarchy.machine
         self.report = hierarchy.report
         self.lookup = hierarchy.lookup
         self.expressions = hierarchy.declarations.expressions
         self.statements = Statements(self.expressions)
-        self._lines = text.split("\n")
+        self._lines = self.machine.text.split("\n")
 
     def resolve(self) -> None:
         for state, members in self.hierarchy.members.items():
@@ -281,7 +284,7 @@ class Behaviour:
         lines = self._lines[span.line - 1 : span.end_line]
         lines[-1] = lines[-1][: span.end_column]
         lines[0] = lines[0][span.column :]
-        return " ".join(each.strip() for each in lines)
+        return " ".join(_COMMENT.sub(r"\1", each).strip() for each in lines)
 
 
 def in_different_regions(first: State, second: State) -> bool:

@@ -34,7 +34,7 @@ class Lookup:
         return first
 
     def use(self, span: Span, symbol: Symbol) -> None:
-        self.machine.references[span] = symbol
+        self.machine.uses.append((span, symbol))
 
     def node(self, name: tree.Name, scope: State) -> Node | None:
         parts = name.text.split(".")

@@ -262,6 +262,7 @@ class Check:
 class Machine(Symbol):
     version: int | None
     root: State
+    text: str
     # Imports, enums, constants and records, in file order.
     globals: dict[str, Global] = field(default_factory=dict)
     guards: dict[str, Guard] = field(default_factory=dict)
@@ -276,8 +277,8 @@ class Machine(Symbol):
     states: list[State] = field(default_factory=list)
     upgrades: dict[int, ast.expr] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
-    # Every use of a name, and what it means.
-    references: dict[Span, Symbol] = field(default_factory=dict)
+    # Every use of a name, with each thing that it means: `event.n` in `on a, b` has two.
+    uses: list[tuple[Span, Symbol]] = field(default_factory=list)
     # False when an error dropped a transition, so that the chart has gaps.
     whole: bool = True
 

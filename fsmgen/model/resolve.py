@@ -17,10 +17,10 @@ def resolve(spec: tree.Spec, report: Report) -> Machine:
     header = spec.header
     name, span = header.name.text, header.name.span
     root = State(name, span, None, parent=None, stored="")
-    machine = Machine(name, span, header.doc, header.version, root)
+    machine = Machine(name, span, header.doc, header.version, root, spec.text)
     declarations = Declarations(Expressions(Lookup(machine, report)))
     declarations.resolve(spec.items)
     hierarchy = Hierarchy(declarations)
     hierarchy.build(spec.items)
-    Behaviour(hierarchy, spec.text).resolve()
+    Behaviour(hierarchy).resolve()
     return machine

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from fsmgen.model.code import ActiveRef
+from fsmgen.model.code import ActiveRef, If, Statement
 from fsmgen.model.machine import State
 
 
@@ -79,6 +79,19 @@ class Configuration(NamedTuple):
                     return left[0] if left else not deciding
                 return ast.copy_location(ast.BoolOp(condition.op, left), condition)
         return condition
+
+    def simplify(self, block: Iterable[Statement]) -> list[Statement]:
+        """The block, with each `if` that `decide` settles replaced by its branch."""
+        result: list[Statement] = []
+        for each in block:
+            if not isinstance(each, If):
+                result.append(each)
+            elif isinstance(verdict := self.decide(each.condition), bool):
+                result += self.simplify(each.then if verdict else each.otherwise)
+            else:
+                branches = self.simplify(each.then), self.simplify(each.otherwise)
+                result.append(If(each.span, verdict, *branches))
+        return result
 
 
 def in_order(states: Iterable[State]) -> list[State]:

@@ -226,6 +226,7 @@ class Inliner:
     def _run(
         self, block: Sequence[code.Statement], progress: Progress, nodes: list[Node]
     ) -> Progress:
+        block = progress.known.simplify(block)
         raised = [each for each in block if isinstance(each, code.Raise)]
         rest = [each for each in block if not isinstance(each, code.Raise)]
         if _raises(rest) or any(each.arguments for each in raised):

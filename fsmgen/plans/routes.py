@@ -189,9 +189,8 @@ class _Router:
             )
             for keyword in target.keywords:
                 named = [each for each in nameable if each.name == keyword.name]
-                if named:
-                    self.machine.references[keyword.span] = named[0]
-                else:
+                self.machine.uses += [(keyword.span, each) for each in named]
+                if not named:
                     # A misspelt keyword is one fault, not also a missing argument.
                     given = dict.fromkeys(nameable, keyword.value) | given
         return given
