@@ -20,7 +20,7 @@ class Question:
 
     `about` is whatever else the answer depends on, such as the order under
     discussion. Words with a digit in them count too: embeddings put "ORD-1001" and
-    "ORD-1002" far closer than any threshold could separate.
+    "ORD-1002" as close together as two wordings of one question.
     """
 
     def __init__(

@@ -1,0 +1,278 @@
+"""Reading the whole machine: its stored keys, and each state's inputs, nodes and exits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from fsmgen.diagnostics import Report, Span
+from fsmgen.importers.agent_service import vocabulary
+from fsmgen.importers.agent_service.conditions import guard
+from fsmgen.importers.agent_service.document import (
+    Fields,
+    Item,
+    Unsupported,
+    reporting,
+    unknown,
+)
+from fsmgen.importers.agent_service.expressions import (
+    Kind,
+    Namer,
+    Value,
+    constant,
+)
+from fsmgen.importers.agent_service.inputs import (
+    conversation,
+    descriptor,
+    is_conversation,
+)
+from fsmgen.importers.agent_service.nodes import Node, lower_node
+from fsmgen.importers.agent_service.workflow import Workflow, sources_of
+
+# Keys for Scale's own platform, which change nothing about what an agent does.
+_BOOKKEEPING = (
+    "id account_id application_variant_id concurrency_default nodes_to_log num_workers "
+    "subtype type"
+)
+_UNUSED = "base_url datasets egp_ui_evaluation evaluations egp_api_key_override"
+_COMMON = f"user_input final_output_nodes streaming_nodes {_BOOKKEEPING} {_UNUSED}"
+
+
+@dataclass
+class State:
+    workflow: Workflow
+    # The fields of the event that the state waits for; none if it does not wait.
+    asks: tuple[str, ...] = ()
+    # Guards with their targets, and last the default, whose guard is None.
+    exits: list[tuple[str | None, str]] = field(default_factory=list)
+
+
+@dataclass
+class Agent:
+    start: str
+    done: str | None
+    # The initial value of each context field.
+    context: dict[str, Value]
+    states: dict[str, State]
+
+
+def read_agent(document: Item, report: Report) -> Agent:
+    if "machine" not in document.entries():
+        found = document.entries().get("plan") or document.entries().get("workflow")
+        raise Unsupported(
+            found.key if found else document.span,
+            "this is not a state machine: it has no `machine`",
+            "Agent Service plans and single workflows are not supported",
+        )
+    top = document.fields(
+        "machine starting_node", f"initial_state done_string {_COMMON}"
+    )
+    untyped: set[str] = set()
+    while True:
+        # A key that is given two kinds of value is untyped, which may affect others.
+        attempt = Report(report.path)
+        reader = _Reader(top, attempt, untyped)
+        agent = reader.read()
+        if not reader.conflicts:
+            break
+        untyped |= reader.conflicts
+    for finding in attempt.diagnostics:
+        report.add(finding)
+    return agent
+
+
+class _Reader:
+    def __init__(self, top: Fields, report: Report, untyped: set[str]) -> None:
+        self._top = top
+        self._report = report
+        self._declared = top["machine"].entries()
+        self._done = top["done_string"].text() if "done_string" in top else None
+        self._targets = dict.fromkeys([*self._declared, *filter(None, [self._done])])
+        self._namer = Namer([*vocabulary.TAKEN_BY_VALUES, "user_input"])
+        self._stored: dict[str, Value] = {}
+        self._context: dict[str, Value] = {}
+        self._untyped = untyped
+        self.conflicts: set[str] = set()
+
+    def read(self) -> Agent:
+        self._warn_of_unused(self._top)
+        if self._done is not None:
+            _check_name(self._done, self._top["done_string"].span)
+        parts: dict[str, tuple[Fields, Fields]] = {}
+        for name, item in self._declared.items():
+            with reporting(self._report):
+                _check_name(name, item.key)
+                given = item.fields("workflow_config next_node", "write_to_state")
+                parts[name] = given, given["workflow_config"].fields(
+                    "workflow", _COMMON
+                )
+        initial = self._top.entries("initial_state")
+        written = [
+            key
+            for given, _ in parts.values()
+            for key in given.entries("write_to_state")
+        ]
+        for key in dict.fromkeys([*initial, *written]):
+            self._add_key(key, initial.get(key))
+        configs = [self._top, *(config for _, config in parts.values())]
+        self._has_outputs = any("final_output_nodes" in each for each in configs)
+        states = {}
+        for name, (given, config) in parts.items():
+            with reporting(self._report):
+                states[name] = self._state(given, config)
+        if not self._report.failed:
+            nodes = {
+                node: None for each in states.values() for node in each.workflow.outputs
+            }
+            for key in ("final_output_nodes", "streaming_nodes"):
+                for item in self._top.listed(key):
+                    if item.text() not in nodes:
+                        raise unknown(
+                            item.span, "no state has a node", item.text(), nodes
+                        )
+        start = self._top["starting_node"]
+        with reporting(self._report):
+            if start.text() not in self._declared:
+                raise unknown(
+                    start.span, "there is no state", start.text(), self._declared
+                )
+        return Agent(start.text(), self._done, self._context, states)
+
+    def _warn_of_unused(self, config: Fields) -> None:
+        for name in _UNUSED.split():
+            if name in config:
+                span, place = config[name].key, ""
+                # A finding quotes its line, which must not be the one with a key.
+                if name == "egp_api_key_override":
+                    span, place = self._top["machine"].key, f", on line {span.line},"
+                self._report.warning(span, "import", f"`{name}`{place} is not used")
+
+    def _add_key(self, key: str, item: Item | None) -> None:
+        value = constant(None)
+        with reporting(self._report):
+            if item is not None:
+                value = constant(item.data())
+                if key in self._untyped:
+                    value = Value(value.code, Kind.DATA)
+                elif is_conversation(item):
+                    value = conversation(item)
+        name = self._namer.variable(key)
+        self._context[name] = value
+        self._stored[key] = Value(name, value.kind)
+
+    def _state(self, given: Fields, config: Fields) -> State:
+        self._warn_of_unused(config)
+        workflow = Workflow(Namer(self._namer.taken), self._stored)
+        nodes = _nodes(config["workflow"])
+        state = State(workflow, self._inputs(workflow, given, config, nodes))
+        for name in workflow.in_order(nodes):
+            output = Value("None", Kind.DATA)
+            with reporting(self._report):
+                output = lower_node(Node(name, nodes[name], workflow))
+            workflow.outputs[name] = output
+        for output in self._outputs(workflow, config, "streaming_nodes"):
+            workflow.stream(output.speaker)
+        replies = self._outputs(workflow, config, "final_output_nodes")
+        if not self._has_outputs and nodes:
+            replies = [workflow.outputs[list(nodes)[-1]]]
+        for output in replies:
+            if output.kind is Kind.MESSAGES:
+                output = _last_of(output)
+            workflow.say(f"reply({output.text})")
+            if len(replies) == 1:
+                workflow.stream(output.speaker)
+        for key, item in given.entries("write_to_state").items():
+            with reporting(self._report):
+                self._write(workflow, key, workflow.output(item))
+        exits = given["next_node"].fields("default", "cases")
+        for item in exits.listed("cases"):
+            with reporting(self._report):
+                case = item.fields("condition value")
+                condition = guard(case["condition"], workflow)
+                state.exits.append((condition, self._target(case["value"])))
+        state.exits.append((None, self._target(exits["default"])))
+        return state
+
+    def _outputs(self, workflow: Workflow, config: Fields, key: str) -> list[Value]:
+        shared = [
+            each for each in self._top.listed(key) if each.text() in workflow.outputs
+        ]
+        return list(dict.fromkeys(map(workflow.output, config.listed(key) + shared)))
+
+    def _inputs(
+        self,
+        workflow: Workflow,
+        given: Fields,
+        config: Fields,
+        nodes: dict[str, Fields],
+    ) -> tuple[str, ...]:
+        """A state asks for its own inputs, and for the file's that it reads."""
+        read = {source for node in nodes.values() for source in sources_of(node)}
+        read.update(_tested(given["next_node"]))
+        shared = {k: v for k, v in self._top.entries("user_input").items() if k in read}
+        event = Namer(vocabulary.TAKEN_BY_VALUES)
+        asks: list[tuple[bool, str]] = []
+        for name, item in (shared | config.entries("user_input")).items():
+            kind, annotation, default = descriptor(item)
+            field = event.variable(name)
+            workflow.inputs[name] = workflow.keep(name, Value(f"event.{field}", kind))
+            declared = f"{field}: {annotation}" + (f" = {default}" if default else "")
+            asks.append((bool(default), declared))
+        return tuple(text for _, text in sorted(asks, key=lambda each: each[0]))
+
+    def _write(self, workflow: Workflow, key: str, value: Value) -> None:
+        stored, code = self._stored[key], value.code
+        if stored.kind is Kind.DATA:
+            code = value.data
+        elif stored.kind is Kind.MESSAGES and value.kind in (
+            Kind.MESSAGE,
+            Kind.MESSAGES,
+        ):
+            code = f"trim({value.messages.code}, HISTORY_TOKENS)"
+        elif (stored.kind, value.kind) == (Kind.TEXT, Kind.MESSAGE):
+            code = value.text
+        elif stored.kind is not value.kind:
+            self.conflicts.add(key)
+        workflow.say(f"{stored.code} = {code}")
+
+    def _target(self, item: Item) -> str:
+        if item.text() not in self._targets:
+            raise unknown(item.span, "there is no state", item.text(), self._targets)
+        return item.text()
+
+
+def _last_of(messages: Value) -> Value:
+    if messages.at_least:
+        return Value(f"{messages.code}[-1]", Kind.MESSAGE, speaker=messages.speaker)
+    return Value(f"get({messages.code}, -1)", Kind.DATA)
+
+
+def _check_name(name: str, span: Span) -> None:
+    if not name or not name.isprintable():
+        raise Unsupported(span, "a state's name must be printable text")
+
+
+def _nodes(workflow: Item) -> dict[str, Fields]:
+    if isinstance(workflow.content, str):
+        hint = "list its nodes here"
+        raise Unsupported(
+            workflow.span, "a workflow cannot be read from elsewhere", hint
+        )
+    nodes: dict[str, Fields] = {}
+    for item in workflow.items():
+        node = item.fields("name type", "config inputs")
+        node.setdefault("config", Item(item.span, {}, key=item.span))
+        name = node["name"]
+        if nodes.setdefault(name.text(), node) is not node:
+            raise Unsupported(name.span, f"two nodes are called `{name.text()}`")
+    return nodes
+
+
+def _tested(item: Item) -> list[str]:
+    """The names that the conditions within `item` look at."""
+    if isinstance(item.content, str):
+        return []
+    if isinstance(item.content, list):
+        return [name for each in item.content for name in _tested(each)]
+    if "condition_input_var" in item.content:
+        return [item.content["condition_input_var"].text()]
+    return [name for each in item.content.values() for name in _tested(each)]
