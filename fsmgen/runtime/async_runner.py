@@ -164,12 +164,14 @@ class AsyncRunner(Engine[S, E]):
 
     def _post_regardless(self, event: E) -> None:
         if self._places is not None:
+            self._instance.check(event)
             self._places.take()
         self._instance.post(event, self._clock.now())
         self._pump_soon()
 
     async def _put(self, event: E) -> S:
         if self._places is not None:
+            self._instance.check(event)
             await self._places.wait_and_take()
         self._check_running()
         self._instance.post(event, self._clock.now())
@@ -178,6 +180,7 @@ class AsyncRunner(Engine[S, E]):
 
     async def _send(self, event: E) -> S:
         if self._places is not None:
+            self._instance.check(event)
             await self._places.wait_and_take()
         if self._stopped:
             self._check_running()

@@ -117,10 +117,10 @@ class BaseRunner(Generic[S, E]):
     def _unhandled(self, event: E) -> tuple[S, tuple[Any, ...]]:
         """The rest of a plain step that changed nothing. It raises for a foreign event."""
         machine, state = self._instance.machine, self._instance.state
-        result = machine.transition(state, event)
+        self._instance.check(event)
         if self._strict:
             raise Refused(state, event, str(machine.refusal(state, event)))
-        return result
+        return state, ()
 
 
 def raise_first(errors: list[Exception]) -> NoReturn:

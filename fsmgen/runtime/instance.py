@@ -8,7 +8,7 @@ seconds since the Unix epoch. The same calls always give the same steps and toke
 from typing import Any, Generic
 
 from fsmgen.runtime.agenda import Agenda, Entry
-from fsmgen.runtime.machine import E, Machine, S, Start, name_of
+from fsmgen.runtime.machine import E, Machine, S, Start, name_of, require
 from fsmgen.runtime.steps import Cause, Job, Step
 
 
@@ -33,11 +33,7 @@ class Instance(Generic[S, E]):
         without their effects.
         """
         state, effects = start if isinstance(start, tuple) else (start, ())
-        if type(state).__module__ != machine.transition.__module__:
-            raise TypeError(
-                f"expected a state of {machine.MACHINE_NAME}, such as start() returns, "
-                f"not {type(state).__qualname__} from {type(state).__module__}"
-            )
+        require(machine, state, "a state", "_handle")
         instance = cls(machine, id, state, Agenda())
         started = {_owner(effect) for effect in effects}
         missing = [e for e in machine.resume(state) if _owner(e) not in started]
@@ -71,7 +67,12 @@ class Instance(Generic[S, E]):
 
     def post(self, event: E, now: float) -> int:
         """Queue an outside event. The step that first offers it has the returned token."""
+        self.check(event)
         return self.agenda.post(event, now, "outside")
+
+    def check(self, event: object) -> None:
+        """Raises TypeError for anything but an event of this machine."""
+        require(self.machine, event, "an event", "ORIGIN")
 
     def finish(self, job: Job, outcome: E, now: float) -> int:
         """Queue a task's outcome, like `post`. An outdated or second one is ignored."""

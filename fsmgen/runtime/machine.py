@@ -69,6 +69,16 @@ def members(union: Any) -> list[Any]:
     return [each for each in get_args(union) or [union] if isinstance(each, type)]
 
 
+def require(machine: Machine[Any, Any], value: object, kind: str, mark: str) -> None:
+    """Refuse what mypy would have: a value without the attribute `mark`, or not this machine's."""
+    found = type(value)
+    if found.__module__ != machine.transition.__module__ or not hasattr(found, mark):
+        raise TypeError(
+            f"expected {kind} of {machine.MACHINE_NAME}, "
+            f"not a {found.__qualname__} from {found.__module__}"
+        )
+
+
 def name_of(value: Any) -> str:
     """The stored name of a state, an event, an action or a task, without its data."""
     return str(getattr(value, "NAME", type(value).__name__))

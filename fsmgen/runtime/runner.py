@@ -182,9 +182,8 @@ class Runner(BaseRunner[S, E]):
         return Current.of(self._instance.id, self._token)
 
     def _send_in_turn(self, event: E) -> S:
-        if self._take_turn(event):
-            return self._work(event)
-        return self.state
+        self._instance.check(event)
+        return self._work(event) if self._take_turn(event) else self.state
 
     def _claim(self) -> bool:
         try:
@@ -206,7 +205,7 @@ class Runner(BaseRunner[S, E]):
                 return True
             if running_work.get() is not None:
                 if event is not None:
-                    self._instance.post(event, self._clock.now())
+                    self._agenda.post(event, self._clock.now(), "outside")
                 return False
             self._changed = self._changed or threading.Condition(self._lock)
             self._waiting += 1
@@ -237,7 +236,7 @@ class Runner(BaseRunner[S, E]):
                 self._accept(first)
             if event is not None:
                 with self._lock:
-                    own = instance.post(event, now())
+                    own = self._agenda.post(event, now(), "outside")
             for taken in count():
                 if self._unfinished:
                     self._resume_tasks()
