@@ -10,13 +10,16 @@ from fsmgen.syntax.faults import Refusal
 from fsmgen.syntax.tokens import Token
 
 FILE_CHARACTERS = 5_000_000
+FILE_TOKENS = 1_000_000
 STATE_DEPTH = 64
 STATEMENT_DEPTH = 64
 BRANCHES = 200
 EXPRESSION_DEPTH = 100
 NUMBER_CHARACTERS = 100
 ERRORS = 100
-# Whatever keeps to the limits above needs less of the parser's stack than this.
+# Whatever keeps to the limits above needs fewer open brackets than this,
+# and less of the parser's stack.
+OPEN_BRACKETS = 300
 PARSER_STACK = 2500
 
 _DEEP_EXPRESSION = f"this expression is nested more than {EXPRESSION_DEPTH} deep"
@@ -27,11 +30,17 @@ def deep_expression(span: Span) -> Refusal:
     return Refusal(span, _DEEP_EXPRESSION, USE_A_FUNCTION)
 
 
-def deep_stack(span: Span) -> Refusal:
+def too_long(span: Span, what: str) -> Refusal:
+    return Refusal(
+        span, f"this spec has more than {what}", "split it into several machines"
+    )
+
+
+def too_deep(span: Span) -> Refusal:
     return Refusal(
         span,
         "this is nested too deeply",
-        f"an expression may be {EXPRESSION_DEPTH} deep,"
+        f"states may be {STATE_DEPTH} deep, an expression {EXPRESSION_DEPTH},"
         f" and an `if` may have {BRANCHES} branches",
     )
 

@@ -41,11 +41,7 @@ def read(text: str, report: Report) -> Reading | None:
     faults: list[Fault] = []
     try:
         if len(text) > limits.FILE_CHARACTERS:
-            raise Refusal(
-                _START,
-                f"this spec has more than {limits.FILE_CHARACTERS:,} characters",
-                "split it into several machines",
-            )
+            raise limits.too_long(_START, f"{limits.FILE_CHARACTERS:,} characters")
         text = normalise(text)
         tokens, comments = scan_file(text)
         tokens, unclosed = balance(tokens)

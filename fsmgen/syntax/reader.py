@@ -1,4 +1,4 @@
-"""Feeds tokens to lark's parser: tells keywords from names, and recovers from errors.
+"""Feeds tokens to the parser: tells keywords from names, and recovers from errors.
 
 After an error it skips to the next `{`, `}` or end of an item, and drops what it had
 read of the broken item until the rest can end there. So `state A(x: ) { ... }` still
@@ -10,8 +10,6 @@ from __future__ import annotations
 import ast
 from dataclasses import replace
 from typing import Any, NamedTuple
-
-from lark import UnexpectedToken
 
 from fsmgen.diagnostics import Span
 from fsmgen.syntax import limits
@@ -39,8 +37,9 @@ class Reader:
         self._tokens = tokens
         self._index = 0
         self._grammar = grammar()
-        self._parser: Any = self._grammar.start(rule)
-        self._stack: list[int] = self._parser.state_stack
+        self._stack = [self._grammar.starts[rule]]
+        self._values: list[Any] = []
+        self._end = self._grammar.ends[rule]
         self._open: list[_Open] = []
         self._item_start = 0
 
@@ -58,19 +57,19 @@ class Reader:
 
     def read_value(self) -> ast.expr:
         self._read_until(len(self._tokens) - 1)
-        state = self._stack[-1]
-        try:
-            value: ast.expr = self._finish().value
-        except UnexpectedToken:
-            raise explain(self._situation(state)) from None
+        value: ast.expr = self._finish().value
         return value
 
     def _finish(self) -> Any:
-        return self._parser.feed_token(_END, True)
+        state = self._stack[-1]
+        self._grammar.feed(self._stack, self._values, _END)
+        if self._stack[-1] != self._end:
+            raise explain(self._situation(state))
+        return self._values[-1]
 
     def _read_until(self, end: int) -> None:
         tokens, keywords = self._tokens, self._grammar.keywords
-        feed, stack = self._parser.feed_token, self._stack
+        feed, stack, values = self._grammar.feed, self._stack, self._values
         while self._index < end:
             token = tokens[self._index]
             kind, text = token.type, token.text
@@ -85,13 +84,11 @@ class Reader:
             elif kind == "STRING":
                 token.literal = read_string(token, _read_value)
             state = stack[-1]
-            try:
-                feed(token)
-            except UnexpectedToken:
-                raise explain(self._situation(state)) from None
+            if not feed(stack, values, token):
+                raise explain(self._situation(state))
             self._index += 1
             if len(stack) > limits.PARSER_STACK:
-                raise limits.deep_stack(token.span)
+                raise limits.too_deep(token.span)
             if text in OPENERS:
                 self._enter(token)
             elif text in CLOSERS:
@@ -233,7 +230,7 @@ class Reader:
 
     def _unwind(self, height: int) -> None:
         del self._stack[height:]
-        del self._parser.value_stack[height - 1 :]
+        del self._values[height - 1 :]
 
 
 _BLOCKS = ("members", "statements", "enum_members")

@@ -1,4 +1,4 @@
-"""Cuts text into tokens. It never fails: what it cannot read is an UNKNOWN token.
+"""Cuts text into tokens. What it cannot read is an UNKNOWN token.
 
 All the tokens exist before parsing starts, because telling a keyword from a name,
 and recovering from an error, both look ahead.
@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from functools import cache
 
 from fsmgen.diagnostics import Span
+from fsmgen.syntax import limits
 from fsmgen.syntax.grammar import grammar
-from fsmgen.syntax.tokens import Token
+from fsmgen.syntax.tokens import CLOSERS, OPENERS, Token
 
 # Other languages' symbols, kept whole so that an error can name them.
 _FOREIGN_SYMBOLS = ("=>", "-->", "&&", "||", "===", "!==", "/*")
@@ -70,7 +71,10 @@ def scan_file(text: str) -> tuple[list[Token], list[Token]]:
     comments: list[Token] = []
     above: list[str] = []
     previous = "NEWLINE"
-    for token in scan(text + "\n"):
+    depth = 0
+    for count, token in enumerate(scan(text + "\n")):
+        if count == limits.FILE_TOKENS:
+            raise limits.too_long(token.span, f"{count:,} words, symbols and lines")
         if token.type == "COMMENT":
             comments.append(token)
             if previous == "NEWLINE":
@@ -81,6 +85,9 @@ def scan_file(text: str) -> tuple[list[Token], list[Token]]:
             if code and code[-1].type != "NEWLINE":
                 code.append(token)
         else:
+            depth += (token.text in OPENERS) - (token.text in CLOSERS)
+            if depth > limits.OPEN_BRACKETS:
+                raise limits.too_deep(token.span)
             if above:
                 token.doc = "\n".join(above).strip("\n") or None
                 above.clear()
