@@ -1,49 +1,21 @@
-"""Prints an inlined step as the body of a function.
-
-A field stays where it is, in `self` or in a parameter, until the step changes it. From
-then on a local variable holds it, and the new state is built from those at the end.
-"""
+"""Prints an inlined step as the body of a function."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
-from fsmgen.emit.literals import call, tuple_of
-from fsmgen.emit.namespace import fresh
-from fsmgen.emit.statements import BlockPrinter
+from fsmgen.emit import narrowing
+from fsmgen.emit.literals import call, string
+from fsmgen.emit.marks import unmarked
+from fsmgen.emit.places import LocalPrinter
 from fsmgen.emit.values import Values
 from fsmgen.model import code
-from fsmgen.model.machine import Event, Field, History, State
+from fsmgen.model.machine import Event, Field, State
 from fsmgen.plans import inline
 from fsmgen.plans.configuration import Configuration
 from fsmgen.plans.inline import Node
 from fsmgen.plans.plan import holder
-
-
-@dataclass(slots=True)
-class _Places:
-    """Where everything is, on one way through the function."""
-
-    fields: dict[Field, str] = field(default_factory=dict)
-    # The fields that are in their own local variables.
-    local: set[Field] = field(default_factory=set)
-    regions: dict[State, str] = field(default_factory=dict)
-    recorded: dict[History, str] = field(default_factory=dict)
-    # Effects are written straight into the result, unless something comes between.
-    unlisted: list[tuple[str, set[Field]]] = field(default_factory=list)
-    has_list: bool = False
-
-    def copy(self) -> _Places:
-        return _Places(
-            dict(self.fields),
-            set(self.local),
-            dict(self.regions),
-            dict(self.recorded),
-            list(self.unlisted),
-            self.has_list,
-        )
 
 
 def print_body(
@@ -72,7 +44,7 @@ def print_effects(values: Values, nodes: list[Node], state: State) -> list[str]:
     return body.lines
 
 
-class _Body(BlockPrinter):
+class _Body(LocalPrinter):
     def __init__(
         self,
         values: Values,
@@ -81,54 +53,24 @@ class _Body(BlockPrinter):
         paired: bool,
         unread: set[Field],
     ) -> None:
-        super().__init__(values.py)
-        self.values = values
+        super().__init__(values, event, unread)
         self.state = state
         self.paired = paired
-        self.places = _Places()
         self.known = Configuration(frozenset())
-        self._unread = unread
-        self._read: set[Field] = set()
-        self._variables: dict[Field | State | History | str, str] = {}
-        self._declared: set[str] = set()
-        self._names = {
-            "self",
-            *(each.attribute for each in (event.fields if event else ())),
-        }
-        self._in_branch = False
         self._tracks_moves = False
         if state:
             self._bind(state, values.own_fields(state), "self")
-            return
-        for each in values.context:
-            self.places.fields[each] = self._variables[each] = each.attribute
-            self.places.local.add(each)
-            self._declared.add(each.attribute)
-            self._names.add(each.attribute)
-
-    def unread(self) -> set[Field]:
-        return {
-            each for each in self._variables if isinstance(each, Field)
-        } - self._read
+        else:
+            for each in values.context:
+                self.take_parameter(each)
 
     def write(self, nodes: list[Node]) -> None:
         self._tracks_moves = any(
             isinstance(n, inline.Rest) and n.if_moved for n in nodes
         )
         if self._tracks_moves:
-            self.line(f"{self._name('moved')} = False")
+            self.line(f"{self.name('moved')} = False")
         self._nodes(nodes)
-
-    def field(self, field: Field) -> str:
-        if field in self.places.local:
-            self._read.add(field)
-        return self.places.fields.get(field) or f"self.context.{field.attribute}"
-
-    def event_field(self, field: Field) -> str:
-        return field.attribute
-
-    def current_event(self, event: Event) -> str:
-        return call(event.class_name, *map(self.event_field, event.fields))
 
     def is_active(self, state: State) -> str:
         answer = self.known.holds(state)
@@ -136,112 +78,19 @@ class _Body(BlockPrinter):
             region_test(self.values, state, "self") if answer is None else str(answer)
         )
 
-    def variable(self, field: Field) -> str | None:
-        if field not in self.places.local:
-            return None
-        self._list_effects_reading(field)
-        return self.field(field)
-
-    def assign(self, field: Field, value: str) -> None:
-        self._list_effects_reading(field)
-        self.line(f"{self._declare_field(field)} = {value}")
-        self.places.fields[field] = self._name(field)
-        self.places.local.add(field)
-
-    def add_effect(self, statement: code.Effect, value: str) -> None:
-        reads = code.fields_read(code.expressions([statement])) & self.places.local
-        self.places.unlisted.append((value, reads))
-        if self._in_branch:
-            self._list_effects()
-
-    def branches(self, statement: code.If) -> None:
-        self._prepare_to_join([statement])
-        outer, self._in_branch = self._in_branch, True
-        super().branches(statement)
-        self._in_branch = outer
-
-    def effects(self) -> str:
-        last = [value for value, _ in self.places.unlisted]
-        if not self.places.has_list:
-            return tuple_of(last)
-        listed = self._name("effects")
-        return (
-            tuple_of([f"*{listed}", *last]) if last else call(self.py["tuple"], listed)
-        )
-
-    def _name(self, key: Field | State | History | str) -> str:
-        if key not in self._variables:
-            match key:
-                case Field():
-                    wanted = (
-                        f"_unused_{key.name}" if key in self._unread else key.attribute
-                    )
-                case State():
-                    wanted = self.py.region(key)
-                case History():
-                    wanted = self.values.histories[key]
-                case _:
-                    wanted = key
-            if wanted in self._names or wanted in self.py.taken:
-                wanted = f"new_{wanted}"
-            self._variables[key] = fresh(wanted, self._names, self.py.taken)
-            self._names.add(self._variables[key])
-        return self._variables[key]
-
-    def _declare(self, name: str, annotation: str) -> str:
-        """The name, with its annotation if this is its first assignment."""
-        if name in self._declared:
-            return name
-        self._declared.add(name)
-        return f"{name}: {annotation}"
-
-    def _declare_field(self, field: Field) -> str:
-        return self._declare(self._name(field), self.expression(field.annotation))
-
     def _bind(self, state: State, fields: list[Field], place: str) -> None:
         """Find `fields`, and the regions of `state`, in the value at `place`."""
         for each in fields:
-            self._place(each, f"{place}.{each.attribute}")
+            self.places.put(each, f"{place}.{each.attribute}")
         for region in state.children if state.parallel else ():
             self.places.regions[region] = inner = f"{place}.{self.py.region(region)}"
             self._bind(region, region.fields, inner)
-
-    def _place(self, field: Field, place: str) -> None:
-        self.places.fields[field] = place
-        self.places.local.discard(field)
-
-    def _list_effects_reading(self, field: Field) -> None:
-        if any(field in reads for _, reads in self.places.unlisted):
-            self._list_effects()
-
-    def _list_effects(self) -> None:
-        places, name = self.places, self._name("effects")
-        values = [value for value, _ in places.unlisted]
-        if not places.has_list:
-            target = self._declare(name, f"{self.py['list']}[Effect]")
-            self.line(f"{target} = [{', '.join(values)}]")
-        else:
-            for value in values:
-                self.line(f"{name}.append({value})")
-        places.unlisted, places.has_list = [], True
-
-    def _prepare_to_join(self, block: Sequence[code.Statement]) -> None:
-        """Before ways part that meet again, give what they change a common place."""
-        written = [s.field for s in code.flatten(block) if isinstance(s, code.Assign)]
-        if code.has_effects(block):
-            self._list_effects()
-        for each in dict.fromkeys(written):
-            self._list_effects_reading(each)
-            visible = each in self.places.fields or each in self.values.context
-            if visible and each not in self.places.local:
-                self.assign(each, self.field(each))
 
     def _nodes(self, nodes: list[Node]) -> None:
         for index, node in enumerate(nodes):
             match node:
                 case inline.Run():
-                    self.known = node.known
-                    self.block(node.block)
+                    self._run(node)
                 case inline.Store():
                     self.known = node.known
                     self._store(node.values, nodes[index + 1 :])
@@ -255,7 +104,7 @@ class _Body(BlockPrinter):
                     self._return("self")
                 case inline.Rest():
                     if node.if_moved:
-                        with self.suite(f"if not {self._name('moved')}"):
+                        with self.suite(f"if not {self.name('moved')}"):
                             self.line(
                                 "return self, ()" if self.paired else "return self"
                             )
@@ -263,15 +112,46 @@ class _Body(BlockPrinter):
                         self._value(self.values.plans.machine.root, node.known)
                     )
 
+    def _run(self, node: inline.Run) -> None:
+        self.known, written = node.known, code.fields_written(node.block)
+        tested = [] if node.is_body else list(code.expressions(node.block))
+        hidden = self._forget_narrowing(tested, written)
+        self.block(node.block)
+        for each, (place, local) in hidden.items():
+            self.places.put(each, place, local=local)
+        self.places.narrowed.update(filter(narrowing.narrows_on_assignment, written))
+
+    def _forget_narrowing(
+        self, values: Sequence[ast.expr], written: set[Field] | None = None
+    ) -> dict[Field, tuple[str, bool]]:
+        """Give compared fields their declared types; return the places to go back to."""
+        places, hidden = self.places, {}
+        for each in narrowing.compared(values) if places.narrowed else ():
+            if each not in places.narrowed:
+                continue
+            self.values.forgets_narrowing = True
+            annotation = string(unmarked(self.expression(each.annotation)))
+            value = call(self.py["cast"], annotation, self.field(each))
+            if written is None or each in written:
+                self.assign(each, value)
+                places.narrowed.discard(each)
+            else:
+                # The transition's own statements still rely on its guard.
+                hidden[each] = self.field(each), each in places.local
+                alias = self.name(f"{each.name}_{len(self.lines) + 1}")
+                self.line(f"{alias} = {value}")
+                places.put(each, alias)
+        return hidden
+
     def _moved(self, node: inline.Moved) -> None:
         if node.region.children:
             value = self._value(node.region, node.known)
             self.line(f"{self._declare_region(node.region)} = {value}")
         if self._tracks_moves:
-            self.line(f"{self._name('moved')} = True")
+            self.line(f"{self.name('moved')} = True")
 
     def _declare_region(self, region: State) -> str:
-        return self._declare(self._name(region), self.values.any_of(region))
+        return self.declare(region, self.values.any_of(region))
 
     def _return(self, state: str) -> None:
         self.line(
@@ -286,20 +166,15 @@ class _Body(BlockPrinter):
             for index, each in enumerate(kept)
         )
         if tangled:
-            for each in kept:
-                self._list_effects_reading(each)
-                if ":" in (declaration := self._declare_field(each)):
-                    self.line(declaration)
-            targets = ", ".join(map(self._name, kept))
-            self.line(f"{targets} = {', '.join(texts[each] for each in kept)}")
-        for each in values:
+            self.assign_together({each: texts[each] for each in kept})
+        for each, value in values.items():
             if each not in kept:
-                self._place(each, texts[each])
-            elif tangled:
-                self.places.fields[each] = self._name(each)
-                self.places.local.add(each)
-            else:
+                self.places.put(each, texts[each])
+            elif not tangled:
                 self.assign(each, texts[each])
+            inherits = self.places.narrowed.intersection(narrowing.mentioned(value))
+            if inherits or narrowing.narrows_on_assignment(each):
+                self.places.narrowed.add(each)
 
     def _can_wait(
         self, field: Field, values: dict[Field, ast.expr], later: list[Node]
@@ -332,9 +207,9 @@ class _Body(BlockPrinter):
             history, node.key, self.field, lambda each: self._value(each, node.known)
         )
         if self.places.local - set(self.values.context):
-            name = self._name(history)
+            name = self.name(history)
             annotation = self.values.record_union(history)
-            self.line(f"{self._declare(name, annotation)} = {record}")
+            self.line(f"{self.declare(history, annotation)} = {record}")
             record = name
         self.places.recorded[history] = record
 
@@ -343,7 +218,7 @@ class _Body(BlockPrinter):
         if branch.joins:
             inner = list(inline.walk([branch]))
             runs = (each for each in inner if isinstance(each, inline.Run))
-            self._prepare_to_join([each for run in runs for each in run.block])
+            self.prepare_to_join([each for run in runs for each in run.block])
             moved = (each.region for each in inner if isinstance(each, inline.Moved))
             moving = [each for each in moved if each.children][:1]
         for region in moving:
@@ -351,8 +226,15 @@ class _Body(BlockPrinter):
                 self.line(
                     f"{self._declare_region(region)} = {self.places.regions[region]}"
                 )
-        before, was_in_branch = self.places, self._in_branch
-        self._in_branch |= branch.joins
+        guards = [test for test, _ in branch.arms if isinstance(test, inline.Condition)]
+        conditions = [each.value for each in guards]
+        if branch.follows_up:
+            self._forget_narrowing(conditions)
+        self.places.narrowed.update(
+            f for e in conditions for f in narrowing.mentioned(e)
+        )
+        before, was_in_branch = self.places, self.in_branch
+        self.in_branch |= branch.joins
         last = branch.arms[-1][0]
         has_else = branch.otherwise or (isinstance(last, inline.Holds) and last.implied)
         word = "if"
@@ -366,20 +248,23 @@ class _Body(BlockPrinter):
                 tests.append(inner_arm[0])
                 body = inner_arm[1]
             texts = [self._test(each, alone=len(tests) == 1) for each in tests]
-            self._arm(word, " and ".join(filter(None, texts)) or None, body)
+            note = getattr(tests[-1], "name", None)
+            self._arm(word, " and ".join(filter(None, texts)) or None, body, note)
             word = "if" if word == "if" and ends else "elif"
         self.places = before.copy()
         if branch.otherwise:
             self._arm(word, None, branch.otherwise)
-        self.places, self._in_branch = before, was_in_branch
+        self.places, self.in_branch = before, was_in_branch
         for region in moving:
-            self.places.regions[region] = self._name(region)
+            self.places.regions[region] = self.name(region)
 
-    def _arm(self, word: str, test: str | None, body: list[Node]) -> None:
+    def _arm(
+        self, word: str, test: str | None, body: list[Node], note: str | None = None
+    ) -> None:
         if test is None and word == "if":
             self._nodes(body)
             return
-        with self.suite(f"{word} {test}" if test else "else"):
+        with self.suite(f"{word} {test}" if test else "else", note):
             self._nodes(body)
 
     def _test(self, test: inline.Test, *, alone: bool) -> str | None:
@@ -388,6 +273,7 @@ class _Body(BlockPrinter):
         match test:
             case inline.Condition():
                 self.known = test.known
+                self.places.narrowed.update(narrowing.mentioned(test.value))
                 return (
                     self.expression(test.value) if alone else self.operand(test.value)
                 )
@@ -404,7 +290,7 @@ class _Body(BlockPrinter):
                 if history.deep:
                     self._bind(key, [], place)
                 for each, attribute in values.record_fields(history, key).items():
-                    self._place(each, f"{place}.{attribute}")
+                    self.places.put(each, f"{place}.{attribute}")
                 return call(is_instance, place, values.records[history, key])
 
     def _value(self, top: State, known: Configuration) -> str:
@@ -453,6 +339,6 @@ def _returns(nodes: list[Node]) -> bool:
 
 def _only_arm(nodes: list[Node]) -> tuple[inline.Test, list[Node]] | None:
     match nodes:
-        case [inline.Branch(arms=[arm], otherwise=[], joins=False)]:
+        case [inline.Branch(arms=[arm], otherwise=[])]:
             return arm
     return None

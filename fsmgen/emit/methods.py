@@ -62,7 +62,10 @@ class Steps:
         py = self.py
         if len(cases) > _MAX_CASES:
             name = py.new(f"_{state.member}_STEPS")
-            rows = {kind: f"lambda state, event: ({cases[kind]})" for kind in cases}
+            rows = {
+                kind: f"lambda state, event: {f'({step})' if step.endswith(', ()') else step}"
+                for kind, step in cases.items()
+            }
             self.tables.append(
                 Table(name, f"dict[type, {py['Callable']}[..., _Result]]", rows)
             )
@@ -95,8 +98,8 @@ class Steps:
         body = print_body(self.values, method.body, state, event, paired=paired)
         built, wide = self._built(state, method.body), shapes.widest(state)
         accepts, returns = _implemented(state, signatures)
-        fits = not state.parallel or (accepts == wide and built <= returns)
-        if fits and any(shapes.covers(each.accepts, wide) for each in signatures):
+        takes_any = any(shapes.covers(each.accepts, wide) for each in signatures)
+        if takes_any and (not state.parallel or _fits(method.body, accepts, returns)):
             functions[-1].body += body
             return functions, event.method
         name = f"_on_{event.method}"
@@ -164,7 +167,10 @@ class Steps:
     def _doc(self, state: State, event: Event) -> str | None:
         states = dict.fromkeys([*state.subtree(), *state.lineage()])
         moves = self.values.plans.moves(states, event)
-        docs = [event.doc, *(each.transition.doc for each in moves if each.transition)]
+        docs = [
+            event.doc,
+            *(each.transition.doc for each in moves[:1] if each.transition),
+        ]
         return "\n\n".join(dict.fromkeys(filter(None, docs))) or None
 
 
@@ -174,3 +180,31 @@ def _implemented(state: State, signatures: list[Signature]) -> Signature:
         return signatures[0]
     ends = (each.state for signature in signatures for each in signature.returns)
     return Signature(shapes.widest(state), frozenset(map(shapes.widest, ends)))
+
+
+def _fits(
+    body: list[inline.Node], accepts: shapes.Shape, returns: shapes.Union
+) -> bool:
+    """Whether a type checker can see for itself that the body returns what is declared."""
+    state, nodes = accepts.state, list(inline.walk(body))
+    *_, root = state.lineage()
+    moved = {each.region for each in nodes if isinstance(each, inline.Moved)}
+    recalls = any(
+        isinstance(test, inline.Remembers)
+        for node in nodes
+        if isinstance(node, inline.Branch)
+        for test, _ in node.arms
+    )
+    same = set() if recalls else shapes.variables([accepts]) - moved
+    ends = [
+        shapes.shape_of(node.known, root) if isinstance(node, inline.Rest) else accepts
+        for node in nodes
+        if isinstance(node, inline.Rest | inline.Stay)
+    ]
+    ends += [accepts] * any(isinstance(n, inline.Rest) and n.if_moved for n in nodes)
+    # Inference against two forms of one generic class is unreliable.
+    distinct = len({each.state for each in returns}) == len(returns)
+    return distinct and all(
+        shapes.is_subtype(each, returns)
+        for each in shapes.keeping(ends, same.__contains__)
+    )

@@ -95,6 +95,7 @@ def emit_module(plans: Plans, methods: Methods, path: str) -> Draft:
             path=escaped(path, ""),
             doc=docstring(machine.doc or f"The {machine.name} state machine."),
             imports=py.import_lines(),
+            forgets_narrowing=values.forgets_narrowing,
         )
     )
     text, origins = extract_origins(header + body)

@@ -86,8 +86,8 @@ class BlockPrinter(Printer):
         self.lines.append("    " * self._depth + text)
 
     @contextmanager
-    def suite(self, header: str) -> Iterator[None]:
-        self.line(f"{header}:")
+    def suite(self, header: str, note: str | None = None) -> Iterator[None]:
+        self.line(f"{header}:  # {note}" if note else f"{header}:")
         self._depth += 1
         before = len(self.lines)
         yield

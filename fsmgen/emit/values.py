@@ -44,6 +44,8 @@ class Values:
             for key in plan.resumptions:
                 self.records[history, key] = py.new(f"_{parent}Was{key.class_name}")
         self.type_var = py.new("TypeVar") if "TypeVar" in py.declared else "TypeVar"
+        # Set once some step has a cast that mypy may or may not find redundant.
+        self.forgets_narrowing = False
         self._anything = cache(shapes.anything)
 
     def own_fields(self, state: State) -> list[Field]:

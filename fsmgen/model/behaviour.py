@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import itertools
-import re
 
 from fsmgen.diagnostics import Note, Span
 from fsmgen.model import code
@@ -13,10 +12,8 @@ from fsmgen.model.hierarchy import Hierarchy
 from fsmgen.model.machine import Check, Event, History, State, Target, Transition
 from fsmgen.model.statements import Statements
 from fsmgen.syntax import tree
-from fsmgen.syntax.tree import span_of
+from fsmgen.syntax.spelling import spell
 
-# A string, which is kept, or a comment.
-_COMMENT = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|#.*""")
 _MEMBER_KINDS: dict[type, str] = {
     tree.State: "child states",
     tree.Transition: "transitions",
@@ -35,7 +32,6 @@ class Behaviour:
         self.lookup = hierarchy.lookup
         self.expressions = hierarchy.declarations.expressions
         self.statements = Statements(self.expressions)
-        self._lines = self.machine.text.split("\n")
 
     def resolve(self) -> None:
         for state, members in self.hierarchy.members.items():
@@ -98,7 +94,7 @@ class Behaviour:
             transition = Transition(state, span, event, label, doc=node.doc)
             if node.guard:
                 transition.guard = self.expressions.value(node.guard, inside)
-                transition.guard_text = self._text(span_of(node.guard))
+                transition.guard_text = spell(node.guard)
             transition.local = node.local
             transition.body = self.statements.block(node.body, inside)
             transition.targets = self._targets(node.targets, nodes, inside)
@@ -277,14 +273,12 @@ class Behaviour:
             condition = self.expressions.value(node.condition, scope)
         found = (self.lookup.state(each, root) for each in node.states)
         states = [each for each in found if each]
-        text = self._text(node.span)
+        words = [node.kind, *(each.text for each in node.states)]
+        words += [spell(node.condition)] if node.condition else []
+        if node.kind == "before":
+            words[:2] = words[1], words[0]
+        text = " ".join(["check", *words])
         self.machine.checks.append(Check(node.kind, node.span, text, condition, states))
-
-    def _text(self, span: Span) -> str:
-        lines = self._lines[span.line - 1 : span.end_line]
-        lines[-1] = lines[-1][: span.end_column]
-        lines[0] = lines[0][span.column :]
-        return " ".join(_COMMENT.sub(r"\1", each).strip() for each in lines)
 
 
 def in_different_regions(first: State, second: State) -> bool:

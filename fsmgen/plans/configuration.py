@@ -32,6 +32,10 @@ class Configuration(NamedTuple):
         active = self.active.union(state.below(region))
         return Configuration(active, self.opaque - {region}).opened(state)
 
+    def emptied(self, region: State) -> Configuration:
+        """Once all that is inside the opaque `region` has exited."""
+        return Configuration(self.active, self.opaque - {region})
+
     def entered(self, state: State) -> Configuration:
         return Configuration(self.active | {state}, self.opaque)
 

@@ -52,6 +52,8 @@ class Remembers:
 class Condition:
     value: ast.expr
     known: Configuration
+    # The name of the guard, if the condition is just that.
+    name: str | None = None
 
 
 Test = Holds | Remembers | Condition
@@ -64,12 +66,16 @@ class Branch:
     arms: list[tuple[Test, list[Node]]]
     otherwise: list[Node]
     joins: bool = False
+    # It chooses among the moves that come after the first.
+    follows_up: bool = False
 
 
 @dataclass(slots=True)
 class Run:
     block: Sequence[code.Statement]
     known: Configuration
+    # It is the statements of the move just chosen, rather than an entry or an exit.
+    is_body: bool = False
 
 
 @dataclass(slots=True)
@@ -172,10 +178,12 @@ class Inliner:
                 last = self.take(move, progress, then)
                 break
             if verdict is not False:
-                test = Condition(verdict, progress.known)
+                test = Condition(verdict, progress.known, self._guard_name(move))
                 arms.append((test, self.take(move, progress, then)))
         last = otherwise(progress) if last is None else last
-        return [Branch(arms, last)] if arms else last
+        return (
+            [Branch(arms, last, follows_up=progress.microsteps > 0)] if arms else last
+        )
 
     def take(self, move: Move, progress: Progress, then: Then) -> list[Node]:
         if move.recalled_domains or (move.defers and progress.microsteps):
@@ -187,7 +195,10 @@ class Inliner:
         before = progress.known
         for state in reversed(before.inside(move.domain) if move.domain else []):
             progress = self._exit(state, before, progress, nodes)
-        progress = self._run(move.body, progress, nodes)
+        if move.domain in before.opaque:
+            nodes += self._exit_inside(move.domain, before)
+            progress = replace(progress, known=before.emptied(move.domain))
+        progress = self._run(move.body, progress, nodes, is_body=True)
         if move.arguments:
             nodes.append(Store(move.arguments, progress.known))
         return nodes + self._enter(move.steps, progress, then)
@@ -218,13 +229,22 @@ class Inliner:
         moves = self.plans.moves(state.lineage(), None)
         return self.choose(moves, progress, self.settle, take_raised)
 
+    def _guard_name(self, move: Move) -> str | None:
+        text = move.transition.guard_text if move.transition else None
+        return text if text in self.plans.machine.guards else None
+
     def _spend(self, amount: int) -> None:
         self._follow_ups += amount
         if self._follow_ups > _MAX_FOLLOW_UPS:
             raise NeedsDriver
 
     def _run(
-        self, block: Sequence[code.Statement], progress: Progress, nodes: list[Node]
+        self,
+        block: Sequence[code.Statement],
+        progress: Progress,
+        nodes: list[Node],
+        *,
+        is_body: bool = False,
     ) -> Progress:
         block = progress.known.simplify(block)
         raised = [each for each in block if isinstance(each, code.Raise)]
@@ -232,7 +252,7 @@ class Inliner:
         if _raises(rest) or any(each.arguments for each in raised):
             raise NeedsDriver
         if rest:
-            nodes.append(Run(rest, progress.known))
+            nodes.append(Run(rest, progress.known, is_body))
         queue = (*progress.queue, *(each.event for each in raised))
         return replace(progress, queue=queue) if raised else progress
 

@@ -89,6 +89,10 @@ class _Method:
     def _in_region(
         self, region: State, progress: Progress, then: Then, *, joins: bool = False
     ) -> list[Node]:
+        if self._alike_throughout(region):
+            moves = self._moves([region])
+            body = self.inliner.choose(moves, progress, then, lambda _: [])
+            return [Branch([(Holds(region, region, implied=True), body)], [], joins)]
         arms: list[tuple[Test, list[Node]]] = []
         options = alternatives(region)
         for held in options:
@@ -102,6 +106,20 @@ class _Method:
         if len(arms) == len(options):
             arms[-1] = Holds(region, options[-1], implied=True), arms[-1][1]
         return [branch(arms, [], joins=joins)] if arms else []
+
+    def _alike_throughout(self, region: State) -> bool:
+        """Whether the step is the same whatever the region holds."""
+        plans, (_, *inside) = self.plans, region.subtree()
+        moves = self._moves([region])
+        tests = [move.guard for move in moves if move.guard]
+        return not (
+            region.fields
+            or self._moves(inside)
+            or any(
+                plans.recorded(each) or plans.exit[each] for each in (region, *inside)
+            )
+            or code.states_tested(tests)
+        )
 
     def _independent(self, regions: list[State], progress: Progress) -> list[Node]:
         self._require_independence(regions)

@@ -76,6 +76,20 @@ def covers(outer: Shape, inner: Shape) -> bool:
     )
 
 
+def is_subtype(inner: Shape, outer: Union) -> bool:
+    """As a type checker sees it: a type variable holds nothing but itself."""
+
+    def fits(narrow: Slot, wide: Slot) -> bool:
+        if isinstance(wide, State):
+            return narrow is wide
+        return all(is_subtype(each, wide) for each in _bound(narrow))
+
+    return any(
+        each.state is inner.state and all(map(fits, inner.regions, each.regions))
+        for each in outer
+    )
+
+
 def merged(shapes: Iterable[Shape], *, exact: bool = False) -> Union:
     """The same values in fewer shapes; unless `exact`, more values if that is needed."""
     by_state = defaultdict(list)

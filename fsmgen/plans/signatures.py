@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -67,7 +68,7 @@ def _exact(
     accepted: list[Shape],
 ) -> Typing:
     root = plans.machine.root
-    by_result: defaultdict[Union, list[Shape]] = defaultdict(list)
+    results: dict[Shape, Union] = {}
     typing, rests = Typing([], effects=False), False
     for case in cases:
         moves = plans.moves(case.active, event)
@@ -80,25 +81,70 @@ def _exact(
         rests |= bool(exploration.rests)
         if not all(move.defers for move in moves):
             shape = shapes.shape_of(case, state)
-            by_result[_returns(exploration, root) or frozenset([shape])].append(shape)
+            ends = frozenset(shapes.shape_of(each, root) for each in exploration.rests)
+            results[shape] = ends or frozenset([shape])
     if rests:
         typing.endless.clear()
+    typing.signatures = _overloads(state, results, accepted)
+    return typing
+
+
+def _overloads(
+    state: State, results: dict[Shape, Union], accepted: list[Shape]
+) -> list[Signature]:
+    """A signature for each group of cases that end alike, then the general ones."""
+    kept = {
+        index: region
+        for index, region in enumerate(state.children)
+        if all(
+            end.state is not state or end.regions[index] == case.regions[index]
+            for case, ends in results.items()
+            for end in ends
+        )
+        and region.children
+    }
+    by_result: defaultdict[Union, list[Shape]] = defaultdict(list)
+    for case, ends in results.items():
+        general_ends = (_with_slots(each, state, kept) for each in ends)
+        by_result[shapes.merged(general_ends)].append(case)
     exact = [
-        _signature(accepts, returns)
+        _signature(*_tied(accepts, returns, kept))
         for returns, group in by_result.items()
         for accepts in sorted(shapes.merged(group, exact=True), key=shapes.sort_key)
     ]
     overall = shapes.merged(each for returns in by_result for each in returns)
-    general = [
+    if len(accepted) == 1:
+        accepted[0], overall = _tied(accepted[0], overall, kept)
+    general = _general(state, accepted, overall)
+    if all(each.returns == general[0].returns for each in exact):
+        return general
+    needed = [
         each
-        for each in _general(state, accepted, overall)
+        for each in general
         if not any(shapes.covers(other.accepts, each.accepts) for other in exact)
     ]
-    if len(exact) + len(general) > _MAX_OVERLOADS:
-        typing.signatures = _general(state, accepted, overall)
-    else:
-        typing.signatures = exact + general
-    return typing
+    return general if len(exact + needed) > _MAX_OVERLOADS else exact + needed
+
+
+def _with_slots(shape: Shape, state: State, slots: Mapping[int, Slot]) -> Shape:
+    if shape.state is not state or not slots:
+        return shape
+    return Shape(state, tuple(slots.get(*each) for each in enumerate(shape.regions)))
+
+
+def _tied(accepts: Shape, returns: Union, kept: dict[int, State]) -> Signature:
+    """With the regions that the step keeps written the same on both sides."""
+    slots = {
+        index: (
+            region
+            if accepts.regions[index] == shapes.anything(region)
+            else accepts.regions[index]
+        )
+        for index, region in kept.items()
+    }
+    state = accepts.state
+    ends = frozenset(_with_slots(each, state, slots) for each in returns)
+    return Signature(_with_slots(accepts, state, slots), ends)
 
 
 def _returns(exploration: Exploration, root: State) -> Union:
