@@ -188,3 +188,11 @@ def test_a_damaged_file_gives_findings_or_a_valid_spec():
         assert (
             report.failed if spec is None else not analyse(spec, "a.fsm").failed
         ), text
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("  log: []", "\tlog: []"), (": triage", ":\xa0triage")]
+)
+def test_an_invisible_character_is_pointed_out(old, new):
+    [finding] = findings(TEXT.replace(old, new, 1))
+    assert "tab or no-break space" in finding.hint

@@ -156,9 +156,11 @@ def read_document(text: str) -> Item:
         documents = [each for each in _documents(text) if not each.is_null]
     except yaml.MarkedYAMLError as error:
         span = _span(error.problem_mark, error.problem_mark)
-        raise Unsupported(
-            span, f"invalid YAML: {error.problem}", error.context
-        ) from None
+        hint = error.context
+        nearby = text.split("\n")[max(span.line - 2, 0) : span.line]
+        if any(space in line for line in nearby for space in "\t\xa0"):
+            hint = "replace the tab or no-break space here, or just above, with spaces"
+        raise Unsupported(span, f"invalid YAML: {error.problem}", hint) from None
     except yaml.reader.ReaderError as error:
         lines = text.encode()[: error.position].decode(errors="ignore").split("\n")
         span = Span(len(lines), len(lines[-1]), len(lines), len(lines[-1]) + 1)
