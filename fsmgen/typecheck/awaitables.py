@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from mypy import types
-from mypy.nodes import CallExpr
+from mypy.nodes import CallExpr, Expression
 
 from fsmgen.diagnostics import Report
 from fsmgen.typecheck.typed_draft import TypedDraft
@@ -15,18 +17,26 @@ _HINT = (
 
 
 def check_awaitables(typed: TypedDraft, report: Report) -> None:
-    reported: list[tuple[int, int]] = []
-    for expression in typed.calls_and_attributes():
-        found = typed.type_of(expression)
-        if not _is_awaitable(found) and not _maps_to_awaitables(found):
-            continue
+    for what, expression in _asynchronous(typed):
         code = typed.span_of(expression)
-        span = typed.subject.draft.origin_of(code)
-        if span and typed.is_written(code) and span[:2] not in reported:
-            reported.append(span[:2])
-            what = "call" if isinstance(expression, CallExpr) else "attribute"
+        if typed.is_written(code) and (span := typed.subject.draft.origin_of(code)):
             message = f"this {what} is async: it gives an awaitable, not its result"
             report.error(span, "awaitable", message, _HINT)
+
+
+def _asynchronous(typed: TypedDraft) -> Iterator[tuple[str, Expression]]:
+    for expression in typed.calls_and_attributes():
+        if _is_awaitable(typed.type_of(expression)):
+            yield (
+                "call" if isinstance(expression, CallExpr) else "attribute"
+            ), expression
+        # `filter(function, items)` makes calls that the spec does not spell out.
+        for argument in expression.args if isinstance(expression, CallExpr) else ():
+            passed = typed.type_of(argument)
+            if isinstance(passed, types.CallableType) and _is_awaitable(
+                passed.ret_type
+            ):
+                yield "function", argument
 
 
 def _is_awaitable(found: types.Type | None) -> bool:
@@ -36,12 +46,3 @@ def _is_awaitable(found: types.Type | None) -> bool:
         case types.Instance(type=info):
             return bool(info.get("__await__") or info.get("__anext__"))
     return False
-
-
-def _maps_to_awaitables(found: types.ProperType | None) -> bool:
-    """`map(function, items)` makes calls that the spec does not spell out."""
-    return (
-        isinstance(found, types.Instance)
-        and found.type.fullname == "builtins.map"
-        and _is_awaitable(found.args[0])
-    )

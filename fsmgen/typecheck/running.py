@@ -151,6 +151,10 @@ def _options(environment: Environment) -> Options:
     options.follow_untyped_imports = True
     # The checks that follow read the type of each expression.
     options.export_types = options.preserve_asts = True
+    # Trees are still kept, but mypy may skip the function bodies of imported modules.
+    options.per_module_options = {"*": {"preserve_asts": False}}
+    # The native parser's columns are wrong after text that is not ASCII.
+    options.native_parser = False
     options.output = "json"
     options.show_column_numbers = options.show_error_end = True
     return options

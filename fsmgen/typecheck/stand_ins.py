@@ -13,7 +13,7 @@ import decimal
 import enum
 import uuid
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, NamedTuple, TypedDict, Union
+from typing import Any, Literal, NamedTuple, TypedDict, Union, get_args, get_origin
 
 import msgspec
 from mypy import types
@@ -63,8 +63,10 @@ class StandIns:
             case types.NoneType():
                 return None
             case types.UnionType():
-                members = types.flatten_nested_unions(found.items)
-                return Union[tuple(map(self.of, members))]  # noqa: UP007
+                members = tuple(map(self.of, types.flatten_nested_unions(found.items)))
+                if all(get_origin(each) is Literal for each in members):
+                    return Literal[tuple(get_args(each)[0] for each in members)]
+                return Union[members]  # noqa: UP007
             case types.LiteralType(fallback=fallback):
                 if fallback.type.is_enum or fallback.type.fullname == "builtins.bytes":
                     raise Unsupported(found)

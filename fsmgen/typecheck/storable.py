@@ -32,12 +32,13 @@ _KEY_KINDS = (
 )
 _MAPPINGS = ("builtins.dict", "typing.Mapping", "typing.MutableMapping")
 _ONE_FIELD_EACH = "keep one of them, or give each a field of its own that may be None"
+# What msgspec says that a union has too many of, and their form in JSON.
 _AMBIGUITIES = {
-    "str-like": "they are all saved as strings",
-    "int-like": "they are all saved as integers",
-    "array-like": "they are all saved as arrays",
-    "dict-like": "they are all saved as objects",
-    "tagged": "they are all saved as objects",
+    "one str": "strings",
+    "one int": "integers",
+    "one array": "arrays",
+    "one dict": "objects",
+    "tagged": "objects",
 }
 
 
@@ -116,15 +117,14 @@ class Storability:
                 f"the values of {name} are neither all strings nor all integers",
                 "give its members values of one of those kinds",
             )
-        reason = next(
-            (why for key, why in _AMBIGUITIES.items() if key in refusal), None
+        reason = f"the members of {name} cannot be told apart when loading"
+        form = next(
+            (form for key, form in _AMBIGUITIES.items() if key in refusal), None
         )
-        detail = f", since {reason}" if reason and len(found.items) == 2 else ""
-        return Fault(
-            f"the members of {name} cannot be told apart when loading"
-            + detail.replace(" all ", " both "),
-            _ONE_FIELD_EACH,
-        )
+        if form:
+            which = "they are both" if len(found.items) == 2 else "several are"
+            reason += f", since {which} saved as {form}"
+        return Fault(reason, _ONE_FIELD_EACH)
 
     def _bad_key(self, found: types.ProperType) -> Fault | None:
         """msgspec looks at the type of a dict's keys only when it meets a key."""

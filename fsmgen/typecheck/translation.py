@@ -18,6 +18,8 @@ from fsmgen.typecheck.typed_draft import TypedDraft
 # Code without types still works; it only goes unchecked.
 _UNCHECKED = ("no-untyped-call", "import-untyped")
 _IMPORTS = ("import-not-found", "import-untyped")
+_DECLARED = "its type is declared here"
+_ASSIGNMENT = re.compile(r"\s*(?:\w+\.)?(\w+)(?:: [^=]+)? = ")
 
 
 def report_complaints(
@@ -28,6 +30,8 @@ def report_complaints(
     taken: set[Span] = set()
     unplaced = []
     for complaint in complaints:
+        if complaint.code == "no-any-return":
+            continue  # The untyped call behind it has its own warning.
         code = typed.in_characters(complaint.span)
         span = typed.subject.draft.origin_of(code)
         if complaint.code in _IMPORTS:
@@ -36,10 +40,10 @@ def report_complaints(
         if span is None:
             unplaced.append(complaint)
         elif span not in taken and not any(_covers(span, each) for each in awaited):
-            if complaint.code != "no-any-return":
-                finding = _finding(typed, complaint, code, span)
-                taken.add(span) if finding.severity == "error" else None
-                report.add(finding)
+            finding = _finding(typed, complaint, code, span)
+            report.add(finding)
+            if finding.severity == "error":
+                taken.add(span)
     # A mistake in the spec may upset code that has no place in it.
     if unplaced and not report.failed:
         first = unplaced[0]
@@ -56,7 +60,8 @@ def _finding(
     text = typed.subject.text_at(span)
     notes: tuple[Note, ...] = ()
     if pair := wording.mismatch(complaint.message):
-        needer, notes = _needer(typed, complaint, code)
+        needer, notes = _needer(typed, code)
+        notes = tuple(note for note in notes if note.span.line != span.line)
         message, hint = wording.reword_mismatch(*pair, needer, text)
     else:
         message, hint = wording.reword(complaint.message, text)
@@ -82,15 +87,22 @@ def _with_suggestion(
     )
 
 
-def _needer(
-    typed: TypedDraft, complaint: Complaint, code: Span
-) -> tuple[str | None, tuple[Note, ...]]:
-    """The field or the parameter that the argument at `code` goes to."""
+def _needer(typed: TypedDraft, code: Span) -> tuple[str | None, tuple[Note, ...]]:
+    """The field or the parameter that the value at `code` goes to."""
     for call in typed.calls_on(code.line):
         for index, argument in enumerate(call.args):
             if typed.span_of(argument) == code:
                 return _parameter(typed, call, index)
-    return None, ()
+    before = typed.code_at(Span(code.line, 0, code.line, code.column))
+    target = _ASSIGNMENT.fullmatch(before)
+    name = target[1] if target else None
+    spans = {
+        each.spec for each in typed.subject.draft.stored_fields if each.name == name
+    }
+    if not spans:
+        return None, ()
+    # With several fields of this name, it is not known which one is meant.
+    return f"`{name}`", (Note(spans.pop(), _DECLARED),) if len(spans) == 1 else ()
 
 
 def _parameter(
@@ -105,7 +117,7 @@ def _parameter(
         owners = {each.name for each in node.mro}
         for field in typed.subject.draft.stored_fields:
             if field.name == name and field.owner in owners:
-                return f"`{name}`", (Note(field.spec, "its type is declared here"),)
+                return f"`{name}`", (Note(field.spec, _DECLARED),)
         return None, ()
     function = typed.code_at(typed.span_of(call.callee)).rpartition(".")[2]
     if function.startswith("_") or not function.isidentifier():

@@ -12,6 +12,8 @@ class Wording(NamedTuple):
 
 
 _TEST_FOR_NONE = "rule out None first, in the guard or an `if`: `{text} is not None`"
+_EITHER_SIDE = "change the value, or the declared type"
+_DELAY = "float | timedelta | datetime"
 _ANNOTATE = "give it a type, as in `const NAME: list[str] = []`"
 
 # mypy's message, with `<name>` for each quoted part; then ours, and a hint.
@@ -107,12 +109,22 @@ _REWORDINGS = [
         "`{name}` cannot be called with `{got}`",
         None,
     ),
+    (
+        r"Unsupported operand type for (?:unary )?(?P<operator>\S+) \(<owner>\)",
+        "`{operator}` does not work on `{owner}`",
+        None,
+    ),
+    (
+        r"Value of type variable <_> of <name> cannot be <got>",
+        "`{name}` cannot work on values of type `{got}`",
+        None,
+    ),
     (r"Value of type <owner> is not indexable", "`{owner}` cannot be indexed", None),
     (r"<owner> not callable", "this is `{owner}`, which cannot be called", None),
     (
         r"Function (?:<name> )?could always be true in boolean context",
-        "`{text}` is a function, and is always true",
-        "call it: `{text}(...)`",
+        "`{text}` is a function, and so is always true",
+        "call it, with brackets",
     ),
     (
         r"<name>(?: of <owner>)? does not return a value.*",
@@ -187,12 +199,21 @@ def reword_mismatch(got: str, wanted: str, needer: str | None, text: str) -> Wor
     message = f"`{wanted}` is needed here, but this is `{got}`"
     if needer:
         message = f"{needer} needs `{wanted}`, but this is `{got}`"
-    hint = _CONVERSIONS.get((got, wanted), "change the value, or the declared type")
-    if got == "None":
+    hint = _CONVERSIONS.get((got, wanted), _EITHER_SIDE)
+    if wanted == _DELAY:
+        message = f"a delay cannot be `{got}`"
+        hint = "give seconds, a `timedelta` or an aware `datetime`"
+    elif got == "None":
         hint = f"to allow None, declare the type as `{wanted} | None`"
-    elif "None" in got.split(" | ") and "None" not in wanted.split(" | "):
+    if "None" in got.split(" | ")[1:] and "None" not in wanted.split(" | "):
         hint = _TEST_FOR_NONE
-    return Wording(message, hint.replace("{text}", text))
+    return Wording(message, _about(hint, text))
+
+
+def _about(hint: str, text: str) -> str:
+    """Only a name reads well inside a hint."""
+    is_name = all(part.isidentifier() for part in text.split("."))
+    return hint.replace("{text}", text if is_name else "...")
 
 
 def reword(message: str, text: str) -> Wording:
@@ -202,9 +223,8 @@ def reword(message: str, text: str) -> Wording:
                 name: part if name == "module" else plain(part).replace('", "', "`, `")
                 for name, part in match.groupdict("").items()
             }
-            parts["text"] = text
-            return Wording(ours.format(**parts), hint and hint.format(**parts))
-    message = _requote(message)
+            return Wording(ours.format(text=text, **parts), hint and _about(hint, text))
+    message = _requote(message.split("; did you mean")[0])
     return Wording(
         message[0].lower() + message[1:] if message[1:2].islower() else message
     )
