@@ -67,7 +67,8 @@ def run(args: argparse.Namespace) -> int:
     if spec is None:
         return 1
     if args.output is None:
-        sys.stdout.write(spec)
+        # A spec is UTF-8, whatever the locale.
+        sys.stdout.buffer.write(spec.encode())
     else:
         _save(spec, args.output, force=args.force)
     return 0

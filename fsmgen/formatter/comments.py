@@ -65,6 +65,6 @@ class Comments:
 
 def _comment(token: Token, own_line: bool) -> Comment:
     text = token.text.rstrip()
-    if text[1:2] not in ("", " ", "#", "!"):
+    if text[1:2].strip() not in ("", "#", "!"):
         text = "# " + text[1:]
     return Comment(text, own_line)

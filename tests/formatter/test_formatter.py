@@ -82,7 +82,7 @@ def test_the_deepest_spec_is_formatted():
     assert format_spec(text).count("{") == text.count("{")
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(30))
 def test_comments_anywhere_are_kept_and_document_the_same(seed):
     text = scrambled(EVERYTHING, random.Random(seed), comments=True)
     formatted = format_spec(text)

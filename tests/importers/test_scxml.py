@@ -332,3 +332,18 @@ def test_a_damaged_chart_gives_a_spec_or_a_located_error(seed):
             damaged[chance.randrange(3, len(pieces), 2)] = chance.choice(spare)
         report = Report("chart.scxml")
         assert (import_scxml("".join(damaged), report) is None) == report.failed
+
+
+def test_history_as_the_initial_state_and_in_a_condition(play):
+    body = """<parallel id="p">
+      <state id="watch"><transition cond="In('h')" target="wrong"/></state>
+      <state id="s">
+        <initial><transition target="h"><log expr="1"/></transition></initial>
+        <history id="h"><transition target="a"><log expr="2"/></transition></history>
+        <transition event="again" target="s"/>
+        <state id="a"><transition event="go" target="b"/></state><state id="b"/>
+      </state>
+    </parallel><final id="wrong"/>"""
+    start, _, again = play(body, "go", "again")
+    assert (logged(start), logged(again)) == ([1, 2], [1])
+    assert again["active"] == ["watch", "b"]

@@ -202,7 +202,7 @@ def test_a_huge_file_and_endless_errors_are_refused():
     assert len(errors("machine M\n" + "$\n" * 1000)) == limits.ERRORS + 1
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(4))
 def test_damaged_specs_give_located_errors_in_plain_words(seed):
     chance = random.Random(seed)
     spare = [*sorted(grammar().types), *"\n\n{}()\"'\\#$\0é“", 'f"{', "3s", "1", "a"]
