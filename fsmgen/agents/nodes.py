@@ -12,7 +12,7 @@ import msgspec
 from fsmgen.agents import errors, values
 from fsmgen.agents.client import Reply
 from fsmgen.agents.messages import Message, estimate_tokens, trim
-from fsmgen.agents.model import Model
+from fsmgen.agents.model import MAX_ROUNDS, Model
 
 MAX_RETRY_DELAY = 120.0
 
@@ -31,6 +31,7 @@ class Generation(msgspec.Struct, frozen=True, kw_only=True):
 
     model: str | None = None
     tools: tuple[str, ...] = ()
+    max_rounds: int = MAX_ROUNDS
     max_tokens: int | None = None
     temperature: float | None = None
     stop: tuple[str, ...] = ()
@@ -55,7 +56,7 @@ class Nodes:
 
     def __init__(
         self,
-        model: Model,
+        model: Model | None,
         tools: Mapping[str, Callable[..., object]] = {},
         *,
         use_spec_models: bool = False,
@@ -111,14 +112,17 @@ class Nodes:
 
     def _ask_what_fits(self, messages: list[Message], how: Generation) -> Reply:
         """Servers do not publish their context size, so it is found by halving."""
+        if self.model is None:
+            raise errors.NotConfigured("this node needs a model")
         while True:
             try:
                 return self.model.chat(
                     messages,
-                    model=bare_name(how.model) if self._use_spec_models else None,
+                    model=_bare_name(how.model) if self._use_spec_models else None,
                     tools=[
                         self.tools[name] for name in how.tools if name in self.tools
                     ],
+                    max_rounds=how.max_rounds,
                     on_text=self.on_text if how.stream else None,
                     max_tokens=how.max_tokens,
                     temperature=how.temperature,
@@ -131,7 +135,7 @@ class Nodes:
                 messages = shorter
 
 
-def bare_name(model: str | None) -> str | None:
+def _bare_name(model: str | None) -> str | None:
     """`openai/gpt-4o` is `gpt-4o` to its own vendor."""
     return model and model.split("/", 1)[-1]
 

@@ -1,6 +1,9 @@
 import asyncio
 import contextlib
+import runpy
 import sqlite3
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -10,6 +13,7 @@ from examples.customer_service.shop import Shop
 from fsmgen.agents import Model
 from fsmgen.runtime import AsyncRunner, Runner, VirtualClock
 from generated import customer_service as machine
+from tests.agents.importing import ROOT
 from tests.agents.scripted import failure, plain, says
 
 
@@ -205,3 +209,40 @@ def test_a_message_sent_while_the_agent_is_busy_is_answered_in_turn(chat):
         "ORD-1001",
         "ORD-1002",
     ]
+
+
+DIES_AFTER_PAYING = """
+import os, runpy
+from examples.customer_service.shop import Shop
+
+pay = Shop.refund
+Shop.refund = lambda *given: (pay(*given), os._exit(9))
+runpy.run_module("examples.customer_service", run_name="__main__")
+"""
+
+
+def test_a_crash_just_after_paying_neither_pays_again_nor_loses_the_answer(
+    configured, tmp_path
+):
+    def run(*how, typed):
+        command = [sys.executable, *how, "--data", tmp_path]
+        return subprocess.run(
+            command, cwd=ROOT, input=typed, text=True, capture_output=True
+        )
+
+    configured.will(means("REFUND"), means("ORDER_STATUS"))
+    crashed = run("-c", DIES_AFTER_PAYING, typed="Refund ORD-1001\n")
+    assert (crashed.returncode, crashed.stdout) == (9, "Welcome!\n")
+    resumed = run("-m", "examples.customer_service", typed="Where is ORD-1001?\n")
+    assert resumed.stdout.splitlines() == [
+        "I have refunded 39.00 for ORD-1001.",
+        "ORD-1001 (Steel kettle) is refunded.",
+    ]
+    assert rows(tmp_path / "shop.db", "SELECT cents FROM refunds") == [(3900,)]
+
+
+@pytest.mark.parametrize("example", ["customer_service", "planner"])
+def test_with_no_model_an_example_says_how_to_get_one(example, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [example])
+    with pytest.raises(SystemExit, match="(?s)OPENAI_BASE_URL.*llama-server"):
+        runpy.run_module(f"examples.{example}", run_name="__main__")

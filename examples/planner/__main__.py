@@ -1,0 +1,78 @@
+"""Give the planner a goal: python -m examples.planner "Write a haiku to poem.txt"
+
+It works on the files in .example-data/files, and exits when it needs an approval.
+`python -m examples.planner --serve` then takes the decision over HTTP, and goes on.
+"""
+
+import argparse
+import json
+import os
+import secrets
+import sys
+from functools import partial
+from pathlib import Path
+
+from examples.planner.worker import Worker
+from fsmgen.agents import Model, NotConfigured
+from fsmgen.durable import Store
+from fsmgen.runtime import current
+from generated import planner
+
+
+def ask_for_approval(plan: planner.Plan, digest: str, port: int) -> None:
+    print("This plan needs your approval:")
+    for step in plan.steps:
+        # As quoted text, so that the model cannot hide a step from the reader.
+        text = f" {step.text!r}" if step.operation == planner.Operation.WRITE else ""
+        print(f"  {step.operation} {step.file!r}{text}")
+    body = json.dumps({"digest": digest, "by": "me"})
+    print(
+        "Run `python -m examples.planner --serve`, and then (or with /reject):\n"
+        f"  curl http://127.0.0.1:{port}/runs/{current().id}/approve \\\n"
+        "    -H \"Authorization: Bearer $APPROVAL_TOKEN\" -H 'Content-Type: application/json' \\\n"
+        f"    -d '{body}'",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    job = parser.add_mutually_exclusive_group()
+    job.add_argument("goal", nargs="?", default="Write a haiku to poem.txt")
+    job.add_argument("--serve", action="store_true", help="wait for decisions")
+    parser.add_argument("--port", type=int, default=8000)
+    parser.add_argument("--data", type=Path, default=Path(".example-data"))
+    args = parser.parse_args()
+    try:
+        model = Model()
+    except NotConfigured as error:
+        sys.exit(str(error))
+    token = os.environ.get("APPROVAL_TOKEN")
+    if args.serve and not token:
+        sys.exit("Choose a secret first: export APPROVAL_TOKEN=$(openssl rand -hex 16)")
+
+    folder = args.data / "files"
+    folder.mkdir(parents=True, exist_ok=True)
+    worker = Worker(folder, model, partial(ask_for_approval, port=args.port))
+    with model, Store(args.data / "runs.db") as store:
+        runs = store.machine(planner, worker, strict=True)
+        if token and args.serve:
+            import uvicorn
+
+            from examples.planner.approvals import create_app
+
+            # The worker expires old requests, and finishes what a crash interrupted.
+            with store.worker():
+                uvicorn.run(create_app(runs, token), port=args.port)
+            return
+        id = secrets.token_hex(4)
+        runs.start(id, planner.start(goal=args.goal))
+        match runs.settle(id):
+            case planner.Done(summary):
+                print(f"Done: {summary!r}")
+            case planner.GaveUp(reason):
+                sys.exit(f"Gave up: {reason!r}")
+
+
+if __name__ == "__main__":
+    main()

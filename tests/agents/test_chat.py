@@ -1,0 +1,213 @@
+"""`fsmgen chat`."""
+
+import io
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from fsmgen.cli.main import main
+from tests.agents.importing import (
+    HELPDESK,
+    ROOT,
+    SEARCH_CHAT,
+    function,
+    node,
+    one_state,
+    scales_own_file,
+)
+from tests.agents.scripted import (
+    FALL_SILENT,
+    calls,
+    delta,
+    event,
+    failure,
+    plain,
+    says,
+    stream,
+    streams,
+)
+
+COMMAND = [sys.executable, "-m", "fsmgen", "chat"]
+
+
+@pytest.fixture
+def chat(monkeypatch, capsys, tmp_path):
+    def run(file, typed, *options):
+        if isinstance(file, str):
+            text, file = file, tmp_path / "agent.yaml"
+            file.write_text(text)
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed.encode())))
+        status = main(["chat", str(file), *map(str, options)])
+        return (status, *capsys.readouterr())
+
+    return run
+
+
+def said(body):
+    return [each["content"] for each in body["messages"][1:]]
+
+
+def test_scales_file_searches_and_remembers(chat, configured, monkeypatch):
+    monkeypatch.delenv("OPENAI_MODEL")
+    monkeypatch.setenv("SEARXNG_URL", configured.url)
+    configured.will(
+        calls(
+            ("google_search", {"query": "Turing"}),
+            ("wikipedia_search", {"query": "Turing"}),
+        ),
+        plain({"results": []}),
+        plain(
+            {"pages": [{"key": "T", "title": "Alan Turing", "excerpt": "Born 1912"}]}
+        ),
+        streams("A mathe", "matician."),
+        streams("In 1912."),
+    )
+    status, out, _ = chat(scales_own_file(), "Who was Turing?\nBorn when?\n")
+    assert (status, out) == (0, "A mathematician.\nIn 1912.\n")
+    last = configured.bodies[-1]
+    assert last["model"] == "gpt-4o"
+    roles = " ".join(each["role"] for each in last["messages"])
+    assert roles == "system user assistant tool tool assistant user"
+    assert "Born 1912" in said(last)[3]
+
+
+def test_a_stored_conversation_resumes_from_the_yaml_or_the_spec(
+    chat, configured, tmp_path
+):
+    store = ["--store", tmp_path / "chats.db"]
+    configured.will(streams("Hi, Zoë."), streams("Zoë."), streams("No idea."))
+    chat(SEARCH_CHAT, "\ufeffI am Zoë\r\n\r\n", *store)
+    status, out, err = chat(ROOT / "specs/search_chat.fsm", "Who am I?", *store)
+    assert (status, out) == (0, "Zoë.\n") and "resuming" in err
+    assert said(configured.bodies[1]) == ["I am Zoë", "Hi, Zoë.", "Who am I?"]
+    chat(SEARCH_CHAT, "Who am I?", *store, "--id", "other")
+    assert said(configured.bodies[2]) == ["Who am I?"]
+
+
+def test_an_answer_streams_and_survives_a_kill(chat, configured, tmp_path):
+    store = ["--store", str(tmp_path / "chats.db")]
+    configured.will(stream(delta(content="Hel"), FALL_SILENT), streams("Hello."))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, SEARCH_CHAT, *store], **pipes) as process:
+        process.stdin.write(b"Hi\n")
+        process.stdin.flush()
+        shown = process.stdout.read(3)
+        process.kill()
+    assert shown == b"Hel"
+    assert chat(SEARCH_CHAT, "", *store)[:2] == (0, "Hello.\n")
+    assert said(configured.bodies[1]) == ["Hi"]
+
+
+def test_a_terminal_gets_a_prompt(configured, tmp_path):
+    configured.will(streams("Hello."))
+    file = tmp_path / "once.yaml"
+    text = SEARCH_CHAT.read_text().replace("default: research", "default: end")
+    file.write_text(text + "done_string: end\n")
+    ours, theirs = pty.openpty()
+    environment = {**os.environ, "TERM": "dumb"}
+    process = subprocess.Popen(
+        [*COMMAND, file], stdin=theirs, stdout=theirs, env=environment
+    )
+    os.close(theirs)
+    # Closing the terminal ends the process, should the test fail.
+    with process, open(ours, "r+b", buffering=0) as terminal:
+        for expected, keys in [(b"question> ", b"Hi\r"), (b"Hello.", b"")]:
+            seen = b""
+            while expected not in seen:
+                seen += terminal.read(1000)
+            terminal.write(keys)
+        assert process.wait() == 0
+    assert said(configured.bodies[0]) == ["Hi"]
+
+
+def test_a_failed_turn_is_reported_and_leaves_no_trace(chat, configured):
+    broken = stream(delta(content="Hel"), event({"error": {"message": "Overloaded"}}))
+    configured.will(broken, streams("Fine\x1b[2J."))
+    status, out, err = chat(SEARCH_CHAT, "One\nTwo\n")
+    assert (status, out) == (1, "Hel\nFine[2J.\n")
+    assert "`findings` failed" in err and "Overloaded" in err
+    assert said(configured.bodies[1]) == ["Two"]
+
+
+def test_an_unconfigured_search_is_left_out_with_a_note(chat, configured):
+    configured.will(streams("Hello."))
+    assert "SERPER_API_KEY or SEARXNG_URL" in chat(SEARCH_CHAT, "Hi\n")[2]
+    [tool] = configured.bodies[0]["tools"]
+    assert tool["function"]["name"] == "wikipedia_search"
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_several_states_with_every_kind_of_node(chat, configured, tmp_path, stored):
+    dialogue = [
+        (["Holidays?"], [says(" HR "), streams("Ask ", "HR.")]),
+        (["Printer", "twelve", "", "12", "never", "12", "high"], [says("IT\n")]),
+        (["thanks"], [says("HR"), failure(400)]),
+        (["Again", "7", ""], [says("HR")]),
+        (["bye", "unread"], [says("HR")]),
+    ]
+    configured.will(*(each for _, answers in dialogue for each in answers))
+    typed = "\n".join(line for lines, _ in dialogue for line in lines)
+    options = ["--store", tmp_path / "chats.db"] * stored
+    status, out, err = chat(HELPDESK, typed, "--model", "mine", *options)
+    assert out.splitlines() == [
+        "Ask HR.",
+        "#2 high, room 12: Printer (user)",
+        "#4 low, room 7: Again (user)",
+    ]
+    for note in (
+        "`room` is refused",
+        "`urgency` is refused",
+        "`advice` failed",
+        "has ended",
+    ):
+        assert note in err
+    assert status == 1 and not configured.script
+    assert configured.bodies[0] == {
+        "model": "mine",
+        "messages": [{"role": "user", "content": "Which team handles 'Holidays?'?"}],
+        "max_tokens": 5,
+        "temperature": 0,
+        "stop": ["."],
+    }
+    assert configured.bodies[1]["messages"][0] == {
+        "role": "system",
+        "content": "Be kind.",
+    }
+
+
+def test_a_loop_that_never_asks_the_user_is_stopped(chat, configured):
+    text = one_state(
+        node("out", "generation", {}, input_prompt="p"), initial={"p": "Go."}
+    )
+    text = text.replace(
+        "user_input:\n        x:\n          type: string", "user_input: {}"
+    )
+    configured.will(*[streams("More.")] * 9)
+    status, out, err = chat(text, "", "--max-calls", 3)
+    assert (status, out) == (1, "More.\n" * 3) and "--max-calls" in err
+
+
+def test_an_agent_without_a_model_needs_none(chat):
+    assert chat(one_state(function("out", "upper", {"s": "s"}, s="x")), "hi\n") == (
+        0,
+        "HI\n",
+        "",
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "message"),
+    [
+        (SEARCH_CHAT, "ollama pull"),
+        (ROOT / "specs/planner.fsm", "a chat cannot give it: `ask_for_approval`"),
+        (ROOT / "missing.yaml", "cannot read"),
+        ("plan: []", "agent.yaml:1:1: error: this is not a state machine"),
+    ],
+    ids=["no model", "another spec", "no file", "a plan"],
+)
+def test_what_cannot_run_says_why(chat, file, message):
+    status, out, err = chat(file, "Hi\n")
+    assert (status, out) == (1, "") and message in err
