@@ -147,7 +147,8 @@ class Agenda:
 
     def _start_timer(self, effect: Any, now: float) -> None:
         name = str(effect.event.NAME)
-        self.withdraw(name, [])
+        if name in self.visits:
+            self.withdraw(name, [])
         self.token = self.visits[name] = token = self.token + 1
         deadline = _deadline(effect.delay, now)
         insort(self.alarms, Entry(deadline, token, "timer", effect.event, name, token))
@@ -194,4 +195,7 @@ def _deadline(delay: float | datetime, now: float) -> float:
 
 def later(now: float, delay: float) -> float:
     """To the microsecond, so that a wait of 0.7 s and then 0.1 s is one of 0.8 s."""
-    return now + delay if delay <= 0 else max(now, round(now + delay, 6))
+    if not 1e-6 <= delay < 1e9:
+        return now + delay
+    # Five times faster than `round`.
+    return ((now + delay) * 1e6 + 0.5) // 1 / 1e6

@@ -38,7 +38,6 @@ class AsyncRunner(Engine[S, E]):
             machine, actions, start, id, clock, strict, listeners
         )
         self._set_up_engine(mailbox)
-        self._plain = self._plain and mailbox is None
         self._sends = 0
         # The runners that this one's action is waiting on.
         self._waits_for: list[AsyncRunner[Any, Any]] = []
@@ -184,21 +183,18 @@ class AsyncRunner(Engine[S, E]):
             await self._places.wait_and_take()
         if self._stopped:
             self._check_running()
-        instance, agenda = self._instance, self._agenda
-        if self._busy or agenda.ready or self._jobs or not self._plain:
-            step = await self._turn(instance.post(event, self._clock.now()))
-            return await self._carry_out(self._complaint(step, to_sender=True))
-        source: Any = instance.state
-        instance.state, effects = source._handle(event) or self._unhandled(event)
-        if effects:
-            self._jobs += agenda.book(effects, 0.0, None, False)[0][::-1]
-            self._busy = True
-            return await self._carry_out(None)
-        if instance.state is source and self._strict:
-            self._unhandled(event)
-        if self._watchers:
-            self._wake_watchers()
-        return instance.state
+        instance = self._instance
+        if not self._busy and self._places is None and self._is_clear():
+            state, effects = self._unbooked_step(event)
+            if state is not instance.state:
+                instance.state = state
+                if not effects:
+                    return state
+                self._jobs += self._agenda.book(effects, 0.0, None, False)[0][::-1]
+                self._busy = True
+                return await self._carry_out(None)
+        step = await self._turn(instance.post(event, self._clock.now()))
+        return await self._carry_out(self._complaint(step, to_sender=True))
 
     async def _turn(self, token: int) -> Step[S, E]:
         """Wait until the event's step has been taken. The turn is then the caller's."""

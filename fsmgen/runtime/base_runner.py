@@ -8,7 +8,7 @@ from uuid import uuid4
 from fsmgen.runtime.clocks import SYSTEM_CLOCK, Clock
 from fsmgen.runtime.errors import Refused, StepFailed
 from fsmgen.runtime.instance import Instance
-from fsmgen.runtime.machine import E, Machine, S, Start, members, name_of
+from fsmgen.runtime.machine import E, Machine, S, Start, name_of
 from fsmgen.runtime.snapshots import dump_instance
 from fsmgen.runtime.steps import Job, Listener, Step
 
@@ -24,7 +24,6 @@ class BaseRunner(Generic[S, E]):
         "_instance",
         "_jobs",
         "_listeners",
-        "_plain",
         "_strict",
         "_unfinished",
     )
@@ -44,8 +43,6 @@ class BaseRunner(Generic[S, E]):
         self._clock = SYSTEM_CLOCK if clock is None else clock
         self._strict = strict
         self._listeners = tuple(listeners)
-        # With no agenda to keep and nobody to tell, a step needs no record.
-        self._plain = not self._listeners and _has_only_actions(machine)
         # Jobs not yet begun, the next one last.
         self._jobs: list[Job] = []
         # The tasks that were running when the snapshot was taken.
@@ -114,13 +111,33 @@ class BaseRunner(Generic[S, E]):
             return Refused(step.source, step.event, step.ignored)
         return None
 
-    def _unhandled(self, event: E) -> tuple[S, tuple[Any, ...]]:
-        """The rest of a plain step that changed nothing. It raises for a foreign event."""
-        machine, state = self._instance.machine, self._instance.state
-        self._instance.check(event)
-        if self._strict:
-            raise Refused(state, event, str(machine.refusal(state, event)))
-        return state, ()
+    def _is_clear(self) -> bool:
+        """Whether no listener needs a record, and no event or job waits for a step."""
+        agenda = self._agenda
+        return not (
+            self._listeners
+            or agenda.ready
+            or agenda.deferred
+            or agenda.stalled
+            or self._jobs
+            or self._unfinished
+        )
+
+    def _unbooked_step(self, event: E) -> tuple[S, tuple[Any, ...] | None]:
+        """The event's step, not yet taken; `(state, None)` if that would involve the agenda."""
+        instance = self._instance
+        source: Any = instance.state
+        if self._is_overdue():
+            instance.check(event)
+            return source, None
+        step: tuple[S, tuple[Any, ...]] | None = source._handle(event)
+        if step is None:
+            instance.check(event)
+            return source, ()
+        for effect in step[1]:
+            if effect.KIND != "action":
+                return source, None
+        return (source, None) if instance.machine.halted(step[0]) else step
 
 
 def raise_first(errors: list[Exception]) -> NoReturn:
@@ -130,7 +147,3 @@ def raise_first(errors: list[Exception]) -> NoReturn:
         first.add_note(f"also: {other}")
         logger.error("%s", other, exc_info=other)
     raise first
-
-
-def _has_only_actions(machine: Any) -> bool:
-    return all(effect.KIND == "action" for effect in members(machine.Effect))

@@ -1,11 +1,17 @@
 """Which instance, and which piece of its work, the running code belongs to."""
 
-from collections.abc import Iterator
+import inspect
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Protocol
+from types import CodeType
+from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_ON_STACK: list[CodeType] = []
 
 
 class Current(Struct, frozen=True):
@@ -33,10 +39,35 @@ running_work: ContextVar[Work | None] = ContextVar("fsmgen.work", default=None)
 
 def current() -> Current:
     """The instance and the idempotency key of the action or task that is running."""
-    work = running_work.get()
-    if work is None:
+    found = find_current()
+    if found is None:
         raise LookupError("current() works only inside an action or a task")
-    return work._current()
+    return found
+
+
+def find_current() -> Current | None:
+    work = running_work.get()
+    frame = inspect.currentframe()
+    while frame is not None:
+        if frame.f_code in _ON_STACK and "unrun" in (names := frame.f_locals):
+            # If the variable has been set since, that work is further in.
+            if names["outer_work"] is not work:
+                break
+            found: Current = names["self"]._current_at(names["unrun"])
+            return found
+        frame = frame.f_back
+    return None if work is None else work._current()
+
+
+def found_on_stack(method: F) -> F:
+    """Mark a method that runs actions without setting `running_work`.
+
+    Setting and resetting the variable costs as much as the rest of a small step. Such a
+    method keeps the iterator over its effects in a local `unrun`, and the variable's value
+    in `outer_work`; its object answers `_current_at(unrun)`.
+    """
+    _ON_STACK.append(method.__code__)
+    return method
 
 
 @contextmanager

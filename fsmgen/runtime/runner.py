@@ -5,23 +5,28 @@ attribute `_free`: deleting it is an atomic test and claim, at a quarter of a lo
 A thread that finds it gone clears `_direct` before it tries again, and a thread that gives
 it back looks at `_direct` afterwards, so one of the two always sees the other.
 
+A step whose only effects are actions needs no agenda. While `_direct` is set, `send` takes
+such a step by a short path that keeps no record. Steps are pure, so one that turns out to
+need more is simply taken again by the long path.
+
 `_lock` guards the agenda. It is never held while the application's code runs, so a
 snapshot need not wait for an action or a task.
 """
 
 import inspect
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from itertools import count
+from operator import length_hint
 from typing import Any, TypeVar
 
 from fsmgen.runtime.agenda import later
 from fsmgen.runtime.base_runner import BaseRunner, logger, raise_first
 from fsmgen.runtime.clocks import Clock, seconds
-from fsmgen.runtime.context import Current, running_work
+from fsmgen.runtime.context import Current, find_current, found_on_stack, running_work
 from fsmgen.runtime.errors import ActionFailed, Runaway, RunnerError
-from fsmgen.runtime.machine import E, S, Start, SyncMachine, name_of
+from fsmgen.runtime.machine import E, S, Start, SyncMachine, members, name_of
 from fsmgen.runtime.snapshots import load_instance
 from fsmgen.runtime.steps import Job, Listener, Step
 
@@ -34,12 +39,14 @@ class Runner(BaseRunner[S, E]):
     """Owns a machine's state, and runs its actions and tasks in the caller's thread."""
 
     __slots__ = (
+        "_asked_at",
         "_changed",
         "_direct",
         "_errors",
         "_free",
         "_lock",
         "_max_steps",
+        "_plain",
         "_token",
         "_waiting",
     )
@@ -60,12 +67,14 @@ class Runner(BaseRunner[S, E]):
     ) -> None:
         first = self._set_up(machine, actions, start, id, clock, strict, listeners)
         self._max_steps = max_steps
+        self._plain = _has_only_actions(machine)
         self._lock = threading.RLock()
         self._changed: threading.Condition | None = None
         self._waiting = 0
         self._direct = False
         self._errors: list[Exception] = []
         self._token = 0
+        self._asked_at: object = None
         try:
             if first.cause == "resume" and self._is_overdue():
                 self._accept(first)
@@ -102,6 +111,7 @@ class Runner(BaseRunner[S, E]):
         )
         return restored
 
+    @found_on_stack
     def send(self, event: E) -> S:
         """Handle overdue timers, the event, and all that follows. Returns the new state.
 
@@ -117,29 +127,29 @@ class Runner(BaseRunner[S, E]):
             instance = self._instance
             source: Any = instance.state
             state: S
-            state, effects = source._handle(event) or self._unhandled(event)
+            state, effects = (
+                self._plain and source._handle(event)
+            ) or self._unbooked_step(event)
             instance.state = state
             if effects:
-                agenda, actions = self._agenda, self._actions
-                previous = running_work.set(self)
-                try:
-                    for effect in effects:
-                        self._token = agenda.token = agenda.token + 1
-                        try:
-                            if (result := effect._call(actions)) is not None:
-                                _refuse_coroutine(effect, result)
-                        except Exception as error:
-                            self._errors.append(ActionFailed(state, effect, error))
-                            self._direct = False
-                finally:
-                    running_work.reset(previous)
-            elif state is source and self._strict:
-                self._unhandled(event)
+                # `found_on_stack` reads these two.
+                outer_work = running_work.get()  # noqa: F841
+                unrun = iter(effects)
+                for effect in unrun:
+                    try:
+                        if (result := effect._call(self._actions)) is not None:
+                            _refuse_coroutine(effect, result)
+                    except Exception as error:
+                        self._errors.append(ActionFailed(state, effect, error))
+                        self._direct = False
         except BaseException:
             self._release()
             raise
-        if not self._direct:
-            return self._work()
+        if effects:
+            if not self._direct:
+                return self._work()
+        elif state is source and (effects is None or self._strict):
+            return self._work(event)
         self._free = True
         if not self._direct and self._claim():
             self._work()
@@ -152,21 +162,21 @@ class Runner(BaseRunner[S, E]):
     def run_for(self, duration: float | timedelta) -> S:
         """Sleep for `duration` by the runner's clock, firing each timer on time."""
         end = later(self._clock.now(), seconds(duration))
-        self.tick()
+        self._tick_in_turn()
         while self._clock.now() < end:
             deadline = self.next_deadline
             self._clock.sleep_until(end if deadline is None else min(deadline, end))
-            self.tick()
+            self._tick_in_turn()
         return self.state
 
     def finished(self) -> S:
         """Sleep from deadline to deadline until the machine halts. Returns its final state."""
-        self.tick()
+        self._tick_in_turn()
         while not self.halted:
             if (deadline := self.next_deadline) is None:
                 raise RunnerError(f"{self!r} cannot finish without an outside event")
             self._clock.sleep_until(deadline)
-            self.tick()
+            self._tick_in_turn()
         return self.state
 
     @property
@@ -181,9 +191,23 @@ class Runner(BaseRunner[S, E]):
     def _current(self) -> Current:
         return Current.of(self._instance.id, self._token)
 
+    def _current_at(self, unrun: Iterator[object]) -> Current:
+        """The short path gives an action its token only when it asks for one."""
+        place = unrun, length_hint(unrun)
+        if place != self._asked_at:
+            self._asked_at = place
+            with self._lock:
+                self._token = self._agenda.token = self._agenda.token + 1
+        return self._current()
+
     def _send_in_turn(self, event: E) -> S:
         self._instance.check(event)
         return self._work(event) if self._take_turn(event) else self.state
+
+    def _tick_in_turn(self) -> None:
+        if not self._take_turn():
+            raise RunnerError(f"an action or a task cannot wait for the busy {self!r}")
+        self._work()
 
     def _claim(self) -> bool:
         try:
@@ -199,11 +223,12 @@ class Runner(BaseRunner[S, E]):
         """
         if self._claim():
             return True
+        inside_work = find_current() is not None
         with self._lock:
             self._direct = False
             if self._claim():
                 return True
-            if running_work.get() is not None:
+            if inside_work:
                 if event is not None:
                     self._agenda.post(event, self._clock.now(), "outside")
                 return False
@@ -216,10 +241,7 @@ class Runner(BaseRunner[S, E]):
 
     def _release(self) -> None:
         with self._lock:
-            idle = not (
-                self._waiting or self._agenda.ready or self._jobs or self._errors
-            )
-            self._direct = self._plain and idle
+            self._direct = not (self._waiting or self._errors) and self._is_clear()
             self._free = True
             if self._changed is not None:
                 self._changed.notify_all()
@@ -298,3 +320,7 @@ def _refuse_coroutine(effect: object, result: object) -> None:
     if inspect.iscoroutine(result):
         result.close()
         raise TypeError(f"{name_of(effect)} is async, so it needs an AsyncRunner")
+
+
+def _has_only_actions(machine: Any) -> bool:
+    return all(effect.KIND == "action" for effect in members(machine.Effect))

@@ -153,6 +153,13 @@ def test_an_overdue_timer_beats_a_later_event(shop, clock):
     assert "charge" not in actions.names
 
 
+@pytest.mark.parametrize("event", ["SetDivisorEvent", "OrderEvent"])
+def test_any_event_fires_an_overdue_timer(shop, clock, options, event):
+    runner = Runner(shop, Recorder(), shop.start().order(6), clock=clock, **options)
+    clock.advance(3600)
+    assert runner.send(getattr(shop, event)(2)).share == 6
+
+
 def test_entering_again_starts_the_timer_again(shop, clock):
     runner = Runner(shop, Recorder(), shop.start().order(5), clock=clock)
     clock.advance(3000)
@@ -209,6 +216,13 @@ def test_finished_sleeps_on_the_real_clock():
 def test_finished_does_not_wait_for_what_cannot_come(shop):
     with pytest.raises(RunnerError, match="without an outside event"):
         Runner(shop, Recorder(), shop.start()).finished()
+
+
+def test_an_action_cannot_wait_for_its_own_runner(door, clock):
+    actions = Recorder(creak=lambda: runner.run_for(1))
+    runner = Runner(door, actions, door.start(), clock=clock)
+    with pytest.raises(ActionFailed, match="creak raised RunnerError"):
+        runner.send(door.OpenEvent())
 
 
 def test_a_tasks_exception_arrives_as_an_event(shop):
@@ -313,6 +327,7 @@ def test_current_gives_each_action_its_own_key(door, options):
 
     def note(*_):
         seen.append(current())
+        assert current() == seen[-1]
 
     actions = Recorder(creak=note, light=note)
     runner = Runner(door, actions, door.start(), id="front", **options)
@@ -322,6 +337,23 @@ def test_current_gives_each_action_its_own_key(door, options):
     assert len({work.key for work in seen}) == 5
     with pytest.raises(LookupError, match="inside an action"):
         current()
+
+
+@pytest.mark.parametrize("inner_listeners", [[], [lambda step: None]])
+def test_current_is_the_innermost_runners(door, options, inner_listeners):
+    seen = []
+
+    def creak():
+        seen.append(current())
+        inner.send(door.OpenEvent())
+        seen.append(current())
+
+    actions = Recorder(creak=lambda: seen.append(current()))
+    inner = Runner(door, actions, door.start(), id="inner", listeners=inner_listeners)
+    outer = Runner(door, Recorder(creak=creak), door.start(), id="outer", **options)
+    outer.send(door.OpenEvent())
+    assert [work.id for work in seen] == ["outer", "inner", "outer"]
+    assert seen[0] == seen[2]
 
 
 def test_a_child_machine_is_a_task(shop, clock):
