@@ -1,0 +1,231 @@
+"""Looking into a store, and mending it. None of this needs the machines' code."""
+
+import heapq
+import math
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from typing import Any, Generic, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from fsmgen.durable import jobs
+from fsmgen.durable.database import Cursor
+from fsmgen.durable.errors import UnknownInstance
+from fsmgen.durable.ledger import check_name
+from fsmgen.runtime.steps import Cause
+
+E_co = TypeVar("E_co", covariant=True)
+
+_NO_LIMIT = 2**62
+_PARKED = "due IS NULL AND error IS NOT NULL"
+
+
+class Summary(Struct, frozen=True):
+    """What an instance is doing. Times are seconds since the Unix epoch."""
+
+    machine: str
+    id: str
+    version: int
+    # The innermost active states, joined by commas.
+    state: str
+    steps: int
+    created: float
+    updated: float
+    # When its next timer or delayed send is due.
+    due: float | None
+    # Why it needs an operator: a parked job, a step that raised, or damaged data.
+    problem: str | None
+
+
+class Record(Struct, Generic[E_co], frozen=True):
+    """One step of an instance's history."""
+
+    number: int
+    time: float
+    version: int
+    cause: Cause
+    source: str
+    target: str
+    # The names of the actions and tasks that the step asked for.
+    jobs: tuple[str, ...]
+    # Why the state stayed: "deferred", "ignored: ..." or "raised ...".
+    note: str | None
+    key: str | None
+    # The event as JSON; for the start, the first state.
+    data: str | None
+    # None if there was no event, or if the spec no longer has one of that shape.
+    event: E_co | None = None
+
+
+class PendingJob(Struct, frozen=True):
+    """An action or a task that has not yet succeeded."""
+
+    name: str
+    is_task: bool
+    status: Literal["blocked", "ready", "running", "parked"]
+    attempts: int
+    due: float | None
+    error: str | None
+
+
+def machines(cursor: Cursor) -> list[str]:
+    """One look into the index for each name, however many instances there are."""
+    names = [""]
+    query = "SELECT min(machine) FROM fsmgen_instances WHERE machine > ?"
+    while name := cursor.execute(query, (names[-1],)).fetchone()[0]:
+        names.append(name)
+    return names[1:]
+
+
+def find(
+    cursor: Cursor,
+    machine: str,
+    state: str | None,
+    *,
+    stuck: bool = False,
+    after: str = "",
+    limit: int | None = None,
+) -> list[Summary]:
+    """The instances in which `state` is active, in the order of their ids."""
+    if limit is not None and limit < 0:
+        raise ValueError(f"a limit cannot be negative, as {limit} is")
+    query = (
+        "SELECT * FROM (SELECT machine, id, version, state, steps, created, updated, due,"
+        " coalesce(fault, (SELECT name || ' is parked: ' || error FROM fsmgen_jobs j"
+        " WHERE instance = serial AND j.due IS NULL AND error IS NOT NULL LIMIT 1))"
+        " AS problem FROM fsmgen_instances) AS summaries WHERE machine = ? AND id > ?"
+        f"{' AND problem IS NOT NULL' if stuck else ''}"
+        f"{'' if state is None else ' AND state = ?'} ORDER BY id LIMIT ?"
+    )
+    most = _NO_LIMIT if limit is None else limit
+    choices: list[tuple[str, ...]] = [()]
+    if state is not None:
+        choices = [(label,) for label in _labels(cursor, machine, state)]
+    pages = [
+        cursor.execute(query, (machine, after, *choice, most)).fetchall()
+        for choice in choices
+    ]
+    return [Summary(*row) for row in islice(heapq.merge(*pages), limit)]
+
+
+def counts(cursor: Cursor, machine: str) -> dict[str, int]:
+    return dict(
+        cursor.execute(
+            "SELECT state, count(*) FROM fsmgen_instances WHERE machine = ?"
+            " GROUP BY state ORDER BY state",
+            (machine,),
+        ).fetchall()
+    )
+
+
+def history(
+    cursor: Cursor, machine: str, id: str, last: int | None = None
+) -> list[Record[Any]]:
+    if last is not None and last < 0:
+        raise ValueError(f"cannot give the last {last} steps")
+    rows = cursor.execute(
+        "SELECT number, time, version, cause, source, target, jobs, note, key, data"
+        " FROM fsmgen_history WHERE instance = ? ORDER BY number DESC LIMIT ?",
+        (_serial(cursor, machine, id), _NO_LIMIT if last is None else last),
+    ).fetchall()
+    for place, (*head, names, note, key, data) in enumerate(rows):
+        rows[place] = *head, tuple(names.split(",") if names else ()), note, key, data
+    return [Record(*row) for row in reversed(rows)]
+
+
+def pending(cursor: Cursor, machine: str, id: str) -> list[PendingJob]:
+    rows = cursor.execute(
+        f"SELECT name, effect IS NULL, CASE WHEN {_PARKED} THEN 'parked'"
+        " WHEN due IS NULL THEN 'blocked' WHEN lease IS NULL THEN 'ready'"
+        " ELSE 'running' END, attempts, due, error"
+        " FROM fsmgen_jobs WHERE instance = ? ORDER BY token",
+        (_serial(cursor, machine, id),),
+    ).fetchall()
+    return [PendingJob(name, bool(is_task), *rest) for name, is_task, *rest in rows]
+
+
+def retry(cursor: Cursor, machine: str, id: str, now: float) -> int:
+    """Make the failed jobs and steps of an instance due. Returns how many there were."""
+    serial = _serial(cursor, machine, id, lock=True)
+    count = cursor.execute(
+        "UPDATE fsmgen_jobs SET due = ?, attempts = 0"
+        " WHERE instance = ? AND error IS NOT NULL AND lease IS NULL",
+        (now, serial),
+    ).rowcount
+    query = "UPDATE fsmgen_instances SET due = ? WHERE serial = ? AND fault IS NOT NULL"
+    return count + cursor.execute(query, (now, serial)).rowcount
+
+
+def skip(cursor: Cursor, machine: str, id: str, now: float) -> int:
+    """Give up an instance's parked action, so that the work behind it goes ahead."""
+    serial = _serial(cursor, machine, id, lock=True)
+    count = cursor.execute(
+        f"DELETE FROM fsmgen_jobs WHERE instance = ? AND effect IS NOT NULL AND {_PARKED}",
+        (serial,),
+    ).rowcount
+    jobs.unblock(cursor, serial, now)
+    return count
+
+
+def prune(
+    cursor: Cursor,
+    machine: str,
+    id: str | None,
+    *,
+    before: float | datetime | None,
+    keep: int | None,
+    keys: bool,
+) -> int:
+    """Delete history older than `before`, but never the last `keep` steps."""
+    if before is None and (keep is None or keys):
+        raise ValueError("say what to prune: history takes before or keep, keys before")
+    if keep is not None and keep < 0:
+        raise ValueError(f"cannot keep {keep} steps")
+    if isinstance(before, datetime):
+        before = before.timestamp()
+    chosen: tuple[str, object] = ("?", id and _serial(cursor, machine, id))
+    if id is None:
+        chosen = "SELECT serial FROM fsmgen_instances WHERE machine = ?", machine
+    old = f"WHERE instance IN ({chosen[0]}) AND time < ?"
+    values = (chosen[1], math.inf if before is None else before)
+    if keys:
+        cursor.execute(f"DELETE FROM fsmgen_keys {old}", values)
+    return cursor.execute(
+        f"DELETE FROM fsmgen_history {old} AND number <="
+        " (SELECT steps FROM fsmgen_instances WHERE serial = instance) - ?",
+        (*values, keep or 0),
+    ).rowcount
+
+
+def delete(cursor: Cursor, machine: str, id: str) -> None:
+    serial = (_serial(cursor, machine, id, lock=True),)
+    for table in ("fsmgen_jobs", "fsmgen_keys", "fsmgen_history"):
+        cursor.execute(f"DELETE FROM {table} WHERE instance = ?", serial)
+    cursor.execute("DELETE FROM fsmgen_instances WHERE serial = ?", serial)
+
+
+def _labels(cursor: Cursor, machine: str, state: str) -> Iterator[str]:
+    """The values of the `state` column that have `state` active, one look for each."""
+    label = ""
+    while found := cursor.execute(
+        "SELECT state, active FROM fsmgen_instances WHERE machine = ? AND state > ?"
+        " ORDER BY state LIMIT 1",
+        (machine, label),
+    ).fetchone():
+        label, active = found
+        if state == label or msgspec.json.encode(state).decode() in active:
+            yield label
+
+
+def _serial(cursor: Cursor, machine: str, id: str, *, lock: bool = False) -> int:
+    check_name("an id", id)
+    found = cursor.execute(
+        "SELECT serial FROM fsmgen_instances WHERE machine = ? AND id = ?"
+        + (" /*postgres FOR UPDATE */" if lock else ""),
+        (machine, id),
+    ).fetchone()
+    if found is None:
+        raise UnknownInstance(machine, id)
+    return int(found[0])

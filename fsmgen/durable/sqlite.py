@@ -1,0 +1,83 @@
+"""SQLite, in WAL mode. A write transaction locks the whole file from its start."""
+
+import sqlite3
+import threading
+import time
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, get_args
+
+from fsmgen.durable import schema
+from fsmgen.durable.database import Cursor, Database
+
+Synchronous: TypeAlias = Literal["full", "normal"]
+
+_MEMORY = ":memory:"
+_LOCK_TIMEOUT = 30.0
+
+
+class SQLite(Database):
+    BEGIN = "BEGIN IMMEDIATE"
+    FIND_FORMAT = "SELECT 1 FROM sqlite_master WHERE name = 'fsmgen_format'"
+    SCHEMA = schema.statements(
+        serial="INTEGER PRIMARY KEY AUTOINCREMENT",
+        name="TEXT",
+        clustered="WITHOUT ROWID",
+    )
+    Error = sqlite3.Error
+
+    def __init__(self, path: str, create: bool, synchronous: Synchronous) -> None:
+        if synchronous not in get_args(Synchronous):
+            raise ValueError(f'synchronous is "full" or "normal", not {synchronous!r}')
+        super().__init__(path, create)
+        self._synchronous = synchronous
+        self._in_memory = path == _MEMORY
+        mode = "rwc" if create else "rw"
+        file = f"{Path(path).absolute().as_uri()}?mode={mode}"
+        self._address = _MEMORY if self._in_memory else file
+        # Threads queue here, because SQLite's own wait for a lock sleeps and polls.
+        self._writing = threading.Lock()
+        # A second connection to memory would be a second database.
+        self._reading = self._writing if self._in_memory else nullcontext()
+
+    def before_fork(self) -> None:
+        if not self._in_memory:
+            super().before_fork()
+
+    def _connect(self) -> Cursor:
+        cursor = sqlite3.connect(
+            self._address,
+            timeout=_LOCK_TIMEOUT,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=True,
+        ).cursor()
+        cursor.execute(f"PRAGMA synchronous = {self._synchronous}")
+        # On macOS a plain fsync stops at the drive's cache.
+        cursor.execute(f"PRAGMA fullfsync = {self._synchronous == 'full'}")
+        return cursor
+
+    def _check_format(self, cursor: Cursor) -> None:
+        super()._check_format(cursor)
+        deadline = time.monotonic() + _LOCK_TIMEOUT
+        while True:
+            try:
+                cursor.execute("PRAGMA journal_mode = WAL").fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                # Changing the mode does not wait for other connections by itself.
+                is_busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
+                if not is_busy or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def _adopt(self, connection: Any) -> tuple[Cursor, bool]:
+        if not isinstance(connection, sqlite3.Connection):
+            kind = type(connection).__name__
+            raise TypeError(f"a SQLite store joins a sqlite3.Connection, not a {kind}")
+        cursor = connection.cursor()
+        cursor.row_factory = None
+        # An empty write takes the lock before we read, and begins a transaction exactly
+        # when one of the caller's own writes would.
+        cursor.execute("UPDATE fsmgen_format SET version = version WHERE 0")
+        return cursor, connection.in_transaction
