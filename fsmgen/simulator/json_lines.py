@@ -57,10 +57,16 @@ def parse_json(text: bytes | str) -> object:
 
 def fields_of(machine: Any, value: Any) -> dict[str, object]:
     """A state's, an event's or an effect's fields, as JSON values."""
-    return {
-        field.encode_name: machine.jsonable(getattr(value, field.name))
-        for field in msgspec.structs.fields(value)
-    }
+    names, values = value.__struct_encode_fields__, msgspec.structs.astuple(value)
+    return {n: json_value(machine, v) for n, v in zip(names, values, strict=True)}
+
+
+def json_value(machine: Any, value: object) -> object:
+    """A placeholder stands for what JSON cannot hold, so that the run goes on."""
+    try:
+        return msgspec.json.decode(msgspec.json.encode(machine.jsonable(value)))
+    except (TypeError, ValueError, RecursionError):
+        return f"<{type(value).__name__} that JSON cannot hold>"
 
 
 def _bare(line: bytes | str) -> bytes:
@@ -72,7 +78,7 @@ def _answer(simulation: Simulation, outcome: Outcome) -> dict[str, Any]:
     machine, state = simulation.machine, simulation.instance.state
     answer = {
         "active": [str(name) for name in machine.leaves(state)],
-        "context": machine.jsonable(state.context),
+        "context": fields_of(machine, state.context),
         "effects": [_effect(machine, job) for s in outcome.steps for job in s.jobs],
     }
     if outcome.error is not None:

@@ -7,7 +7,7 @@ import msgspec
 
 from fsmgen.runtime import Step
 from fsmgen.simulator.commands import signature
-from fsmgen.simulator.json_lines import fields_of, to_line
+from fsmgen.simulator.json_lines import fields_of, json_value, to_line
 from fsmgen.simulator.simulation import Outcome, Simulation
 
 Row = tuple[str, str]
@@ -100,7 +100,7 @@ def _state_data(
         ):
             yield from _state_data(machine, value, f"{path}{name}.")
         else:
-            yield path + name, machine.jsonable(value)
+            yield path + name, json_value(machine, value)
 
 
 def _call(machine: Any, value: Any) -> str:

@@ -88,6 +88,13 @@ def test_a_timer_whose_step_raises_is_an_error():
     assert "Unpaid.timeout raised ZeroDivisionError" in last["error"]
 
 
+def test_a_value_that_json_cannot_hold_does_not_end_the_run():
+    spec = "machine M\ncontext(n: int = 7)\nevent e\nstate A { on e { n = n ** 100 } }"
+    _, large, huge = answers(spec, {"event": "e"}, {"event": "e"})
+    assert large["context"] == {"n": 7**100}
+    assert huge["context"] == {"n": "<int that JSON cannot hold>"}
+
+
 def test_a_parameter_cannot_hide_the_actions_name():
     spec = 'machine M\naction log(action: str)\nfinal state A { entry { log("x") } }'
     assert answers(spec)[0]["effects"] == [{"action": "log", "action_": "x"}]
