@@ -55,11 +55,16 @@ class Machine(Protocol[S, E]):
 class SyncMachine(Machine[S, E], Protocol[S, E, A_contra]):
     """A generated module, with its `Actions` type as well."""
 
+    # Repeated because pyright infers nothing from a member that a protocol inherits.
+    def transition(self, state: S, event: E, /) -> tuple[S, tuple[Any, ...]]: ...
+
     def perform(self, effect: Any, actions: A_contra, /) -> object: ...
 
 
 class AsyncMachine(Machine[S, E], Protocol[S, E, A_contra]):
     """A generated module, with its `AsyncActions` type as well."""
+
+    def transition(self, state: S, event: E, /) -> tuple[S, tuple[Any, ...]]: ...
 
     def perform_async(self, effect: Any, actions: A_contra, /) -> Awaitable[object]: ...
 
