@@ -4,6 +4,7 @@ Each contender is a new process. Run it with case names to measure only those.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -61,6 +62,11 @@ def parallel(regions: int) -> str:
     return f"machine Panel\n{events}parallel Panel {{\n{bodies}}}\n"
 
 
+def distinct(spec: str, number: int) -> str:
+    """The same shape under other names, so that no cache can tell it is the same."""
+    return re.sub(r"\b([Sec]\d+|note)\b", rf"\1x{number}", spec)
+
+
 # A shape's specs at a given size, and the largest size. A tenth of it is measured too.
 SHAPES: dict[str, tuple[Callable[[int], list[str]], int]] = {
     "states": (lambda size: [ring(size)], 1000),
@@ -68,7 +74,7 @@ SHAPES: dict[str, tuple[Callable[[int], list[str]], int]] = {
     "levels": (lambda size: [nested(size)], 20),
     "regions": (lambda size: [parallel(size)], 30),
     "fields": (lambda size: [ring(20, fields=size)], 50),
-    "specs": (lambda size: [ring(5)] * size, 200),
+    "specs": (lambda size: [distinct(ring(5), n) for n in range(size)], 200),
 }
 
 

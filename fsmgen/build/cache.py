@@ -76,6 +76,7 @@ class Imports:
     def __init__(self, settings: Settings, search_path: Sequence[str]) -> None:
         self._folders = [*search_path, *sys.path]
         self._known: dict[str, list[Stamp]] = {}
+        self._digests: dict[tuple[str, ...], str] = {}
         self._settings = [
             *search_path,
             str(settings.root),
@@ -84,7 +85,11 @@ class Imports:
         ]
 
     def stamp(self, modules: Iterable[str]) -> str:
-        return digest(*self._settings, repr([self._files(each) for each in modules]))
+        key = tuple(modules)
+        if key not in self._digests:
+            files = [self._files(module) for module in key]
+            self._digests[key] = digest(*self._settings, repr(files))
+        return self._digests[key]
 
     def changed_since(self, modules: Iterable[str], time_ns: int) -> bool:
         files = (file for module in modules for file in self._files(module))
@@ -114,9 +119,9 @@ def _stamps(paths: Iterable[str | Path]) -> list[Stamp]:
             found = os.stat(path)
         except OSError:
             continue
-        stamps.append(
-            Stamp(str(path), found.st_size, found.st_mtime_ns, found.st_ctime_ns)
-        )
+        # Installers share files by hard links, and each new link counts as a change.
+        changed = found.st_ctime_ns if found.st_nlink == 1 else found.st_mtime_ns
+        stamps.append(Stamp(str(path), found.st_size, found.st_mtime_ns, changed))
     return stamps
 
 
@@ -134,12 +139,10 @@ def _as_list(finding: Diagnostic) -> list[object]:
 
 
 def _entry(*values: Any) -> Entry:
-    entry = Entry(*values)
-    warnings, type_warnings = (
-        [_finding(*each) for each in values[Entry._fields.index(name)]]
-        for name in ("warnings", "type_warnings")
-    )
-    return entry._replace(warnings=warnings, type_warnings=type_warnings)
+    inputs, outputs, draft, warnings, imports, stamp, type_warnings = values
+    warnings = [_finding(*each) for each in warnings]
+    type_warnings = [_finding(*each) for each in type_warnings]
+    return Entry(inputs, outputs, draft, warnings, imports, stamp, type_warnings)
 
 
 def _finding(path: str, span: list[int], *rest: Any) -> Diagnostic:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fsmgen.build.errors import Failure
-from fsmgen.build.files import absolute, shown
+from fsmgen.build.files import absolute, parts_below, shown
 from fsmgen.build.naming import Unit, module_parts
 from fsmgen.build.settings import Settings
 
@@ -40,17 +40,14 @@ def find_units(paths: Sequence[Path], settings: Settings) -> list[Unit]:
         else:
             files, folder = iter([given]), given.parent
         for file in files:
-            units.setdefault(file, unit_of(file, folder, settings))
+            units.setdefault(file, _unit(file, folder, settings))
     return sorted(units.values(), key=lambda unit: unit.path)
 
 
-def unit_of(file: Path, folder: Path, settings: Settings) -> Unit:
+def _unit(file: Path, folder: Path, settings: Settings) -> Unit:
     """A spec of the specs folder has one module, however the command reached it."""
-    try:
-        relative = file.relative_to(settings.specs)
-    except ValueError:
-        relative = file.relative_to(folder)
-    return Unit(file, settings.relative(file), module_parts(relative))
+    names = parts_below(settings.specs, file) or file.relative_to(folder).parts
+    return Unit(file, settings.relative(file), module_parts(names))
 
 
 def _specs_below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:

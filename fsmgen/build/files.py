@@ -11,6 +11,7 @@ from fsmgen.build.errors import Failure
 from fsmgen.diagnostics import Diagnostic, Span
 
 MAX_FILE_BYTES = 64 * 2**20
+_USUAL_BYTES = 2**16
 TEMPORARY_SUFFIX = ".fsmgen-tmp"
 
 
@@ -18,7 +19,10 @@ def read_text(path: Path) -> str:
     """A UTF-8 file's text, with no BOM and with `\\n` for line ends."""
     try:
         with open(path, "rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            # Asking for the whole limit at once would allocate it.
+            data = file.read(_USUAL_BYTES)
+            if len(data) == _USUAL_BYTES:
+                data += file.read(MAX_FILE_BYTES)
     except OSError as error:
         raise Failure(f"cannot read {shown(path)}: {error.strerror}") from None
     if len(data) > MAX_FILE_BYTES:
@@ -27,7 +31,11 @@ def read_text(path: Path) -> str:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise _not_utf8(path, error) from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return plain_line_ends(text)
+
+
+def plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _not_utf8(path: Path, error: UnicodeDecodeError) -> Failure:
@@ -68,6 +76,12 @@ def write_together(texts: Mapping[Path, str]) -> None:
 def absolute(path: Path | str) -> Path:
     """`path` with no `..` in it. A link keeps its own name."""
     return Path(os.path.abspath(path))
+
+
+def parts_below(folder: Path, path: Path) -> tuple[str, ...] | None:
+    """The names that lead from `folder` to `path`. Much quicker than `relative_to`."""
+    depth = len(folder.parts)
+    return path.parts[depth:] if path.parts[:depth] == folder.parts else None
 
 
 def shown(path: Path | str) -> str:

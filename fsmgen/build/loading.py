@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from fsmgen.build.errors import Failure
-from fsmgen.build.files import absolute, read_text
+from fsmgen.build.files import absolute, parts_below, read_text
 from fsmgen.build.naming import module_parts
 from fsmgen.build.settings import Settings, find_root, load_settings
 from fsmgen.compiler import Compilation, compile_spec
@@ -46,9 +46,8 @@ def load_spec(path: Path) -> LoadedSpec:
     """The project's modules get this same module when they import the built one."""
     settings = load_settings(find_root([path]))
     spec = absolute(path)
-    name: tuple[str, ...] = ()
-    if spec.is_relative_to(settings.specs) and spec != settings.specs:
-        name = settings.package + module_parts(spec.relative_to(settings.specs))
+    names = parts_below(settings.specs, spec)
+    name = settings.package + module_parts(names) if names else ()
     return _load(read_text(path), settings.relative(spec), settings, name, True)
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import keyword
+import os
 import re
 import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import NamedTuple
 
 from fsmgen.build.errors import file_error
@@ -25,8 +26,10 @@ class Unit(NamedTuple):
     parts: tuple[str, ...]
 
 
-def module_parts(relative: PurePath) -> tuple[str, ...]:
-    return tuple(map(_module_name, (*relative.parts[:-1], relative.stem)))
+def module_parts(names: Sequence[str]) -> tuple[str, ...]:
+    """The module for a file, from its folders' names and its own."""
+    *folders, file = names
+    return tuple(map(_module_name, (*folders, os.path.splitext(file)[0])))
 
 
 def _module_name(name: str) -> str:

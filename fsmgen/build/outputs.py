@@ -10,11 +10,17 @@ import re
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from fsmgen.build.errors import Failure, file_error
-from fsmgen.build.files import TEMPORARY_SUFFIX, absolute, shown, write_together
+from fsmgen.build.files import (
+    TEMPORARY_SUFFIX,
+    absolute,
+    plain_line_ends,
+    shown,
+    write_together,
+)
 from fsmgen.build.naming import Unit, module_parts
 from fsmgen.build.settings import DIAGRAM_SUFFIXES, Settings
 from fsmgen.diagnostics import Diagnostic
@@ -61,7 +67,8 @@ def package_folders(units: Sequence[Unit], settings: Settings) -> set[Path]:
 def current_text(file: Path) -> str | None:
     """What a file holds, whichever line ends a checkout gave it. None if it is absent."""
     try:
-        return file.read_text(encoding="utf-8-sig", errors="replace")
+        with open(file, "rb", buffering=0) as stream:
+            return plain_line_ends(stream.readall().decode("utf-8-sig", "replace"))
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
 
@@ -106,8 +113,8 @@ def leftovers(
         source = _source_of(file)
         if not source:
             return False
-        parts = module_parts(file.relative_to(settings.out))
-        if module_parts(PurePosixPath(source))[-len(parts) :] != parts:
+        parts = module_parts(file.relative_to(settings.out).parts)
+        if module_parts(source.split("/"))[-len(parts) :] != parts:
             return False  # A copy that someone made: fsmgen never used this name.
         spec = absolute(settings.root / source)
         in_scope = not scope or any(map(spec.is_relative_to, scope))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fsmgen.build.errors import Failure
-from fsmgen.build.files import absolute, read_text, shown
+from fsmgen.build.files import absolute, parts_below, read_text, shown
 from fsmgen.diagnostics import closest
 
 SETTINGS_FILE = "pyproject.toml"
@@ -37,15 +37,15 @@ class Settings(NamedTuple):
     def package(self) -> tuple[str, ...]:
         """The dotted name, in parts, by which the project imports `out`."""
         for root in reversed(self.import_roots):
-            if self.out.is_relative_to(root):
-                parts = self.out.relative_to(root).parts
-                if all(part.isidentifier() for part in parts):
-                    return parts
+            parts = parts_below(root, self.out)
+            if parts is not None and all(part.isidentifier() for part in parts):
+                return parts
         return (self.out.name,) if self.out.name.isidentifier() else ()
 
     def relative(self, path: Path) -> str:
         """`path` as findings and generated headers show it."""
-        return os.path.relpath(path, self.root).replace(os.sep, "/")
+        parts = parts_below(self.root, path)
+        return "/".join(parts or Path(os.path.relpath(path, self.root)).parts)
 
 
 def find_root(paths: Sequence[Path] = ()) -> Path:

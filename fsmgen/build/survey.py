@@ -36,12 +36,13 @@ class Job(NamedTuple):
 class Survey:
     def __init__(self, settings: Settings, paths: Sequence[Path]) -> None:
         self.settings = settings
+        self._package = settings.package
         self.cache = Cache(settings)
         self.units = find_units(paths, settings)
         self.sources: dict[str, str] = {}
         whole = paths and settings.specs.is_dir()
         others = find_units([], settings) if whole else []
-        self.findings = list(name_errors(self.units, others, settings.package))
+        self.findings = list(name_errors(self.units, others, self._package))
         misnamed = {finding.path for finding in self.findings}
         jobs = [self._read(unit) for unit in self.units]
         self.removals = outputs.leftovers(self.units, paths, settings)
@@ -66,7 +67,7 @@ class Survey:
         return bool(self.stale or self.removals or self.missing_packages)
 
     def inputs_digest(self, unit: Unit, text: str, record: str | None) -> str:
-        module = ".".join(self.settings.package + unit.parts)
+        module = ".".join(self._package + unit.parts)
         return digest(text, record, module, *self.settings.diagrams)
 
     def _read(self, unit: Unit) -> Job | None:
@@ -93,7 +94,7 @@ class Survey:
         }
         # A spec may import, directly or not, a module that this build will change.
         changing = {
-            ".".join(self.settings.package + relative.with_suffix("").parts)
+            ".".join(self._package + relative.with_suffix("").parts)
             for file in (*changed.values(), *self.removals)
             if (relative := file.relative_to(self.settings.out)).suffix == ".py"
         }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -99,6 +100,8 @@ def _pool(jobs: int) -> Iterator[Executor]:
 def _serve_parent() -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Syntax trees are many small objects, and collecting often would walk them all.
+    gc.set_threshold(200_000, 30, 30)
 
     def follow() -> None:
         if parent := multiprocessing.parent_process():

@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(argv: Sequence[str]) -> int:
-    parser = _parser(argv[:1])
+    parser = _parser(COMMANDS.keys() & argv[:1])
     try:
         args = parser.parse_args(argv)
         if args.command:
@@ -92,7 +92,7 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _parser(chosen: Collection[str]) -> argparse.ArgumentParser:
-    """Every command is listed, but only the `chosen` ones get their arguments."""
+    """The `chosen` commands with their arguments; or else all, with only a summary."""
     parser = argparse.ArgumentParser(
         prog="fsmgen",
         description="Compile statechart specs to typed Python.",
@@ -109,14 +109,15 @@ def _parser(chosen: Collection[str]) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(
         title="commands", dest="command", metavar="COMMAND"
     )
-    for name, summary in COMMANDS.items():
+    for name in chosen or COMMANDS:
+        summary = COMMANDS[name]
         command = commands.add_parser(
             name,
             help=summary,
             description=summary,
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        if name in chosen:
+        if chosen:
             module_name = "import_" if name == "import" else name
             module = importlib.import_module(f"fsmgen.cli.{module_name}")
             module.add_arguments(command)

@@ -7,11 +7,12 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 
 from fsmgen.build.errors import Failure, place
-from fsmgen.build.files import read_text
+from fsmgen.build.files import plain_line_ends, read_text
 from fsmgen.diagnostics import Diagnostic, Span
 
 _STYLES = {"error": "1;31", "warning": "1;33", "note": "1;34", "hint": "1;36"}
@@ -114,11 +115,11 @@ def _position(span: Span) -> dict[str, int]:
     }
 
 
+@lru_cache(maxsize=1)
 def _lines(source: str | None) -> list[str]:
     if source is None:
         return []
-    text = source.removeprefix("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return plain_line_ends(source.removeprefix("\ufeff")).split("\n")
 
 
 def _excerpt(line: str, span: Span) -> tuple[str, int, int]:

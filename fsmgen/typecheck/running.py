@@ -91,11 +91,12 @@ def run_mypy(
         try:
             result = _build(texts, environment, lines, tick)
         except CompileError as error:
-            module, blockers = error.module_with_blocker, _complaints(lines)
-            if not module or not blockers or module in unreadable:
-                reasons = [each.message for each in blockers] or lines
+            module, found = error.module_with_blocker, _complaints(lines)
+            own = [each for each in found if module and _is_file_of(each.file, module)]
+            if not module or not own or module in unreadable:
+                reasons = [each.message for each in found] or lines
                 raise CannotCheck(" ".join(reasons)) from None
-            unreadable[module] = blockers[-1]
+            unreadable[module] = next((c for c in own if c.code == "syntax"), own[-1])
             continue
         complaints: dict[str, list[Complaint]] = {module: [] for module in texts}
         modules = {_path_of(module): module for module in texts}
@@ -126,7 +127,7 @@ def _build(
     try:
         return build.build(
             sources,
-            _options(environment),
+            _options(texts, environment),
             alt_lib_path=environment.search_path[0],
             flush_errors=collect,
             fscache=_Files(environment.hidden),
@@ -139,7 +140,7 @@ def _build(
         gc.set_threshold(*thresholds)
 
 
-def _options(environment: Environment) -> Options:
+def _options(texts: Mapping[str, str], environment: Environment) -> Options:
     options = Options()
     for flag in _STRICT_FLAGS:
         setattr(options, flag, True)
@@ -153,8 +154,9 @@ def _options(environment: Environment) -> Options:
     options.export_types = options.preserve_asts = True
     # Trees are still kept, but mypy may skip the function bodies of imported modules.
     options.per_module_options = {"*": {"preserve_asts": False}}
-    # The native parser's columns are wrong after text that is not ASCII.
-    options.native_parser = False
+    for module, text in texts.items():
+        # The native parser is quicker, but its columns are wrong after other text.
+        options.per_module_options[module] = {"native_parser": text.isascii()}
     options.output = "json"
     options.show_column_numbers = options.show_error_end = True
     return options
@@ -178,6 +180,11 @@ def _unwritten_packages(
 
 def _path_of(module: str) -> str:
     return os.path.join(_IN_MEMORY, f"{module}.py")
+
+
+def _is_file_of(file: str, module: str) -> bool:
+    dotted = os.path.splitext(file)[0].replace(os.sep, ".").removesuffix(".__init__")
+    return f".{dotted}".endswith(f".{module}")
 
 
 def _complaints(lines: Sequence[str]) -> list[Complaint]:

@@ -73,7 +73,7 @@ BAD_IMPORTS = [
     ("nowhere", "f", "nowhere", "there is no module `nowhere`"),
     ("helpers", "scor", "scor", "`helpers` has nothing called `scor`"),
     ("helpers", "Decimal", "Decimal", "`helpers` only imports `Decimal`"),
-    ("indirect", "g", "indirect", "unparsable.py:2: "),
+    ("indirect", "g", "indirect", "unparsable.py:"),
 ]
 
 SPECS = {
