@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from fsmgen.compatibility.layout import Layout
-from fsmgen.compatibility.record import LATE, Fields, Shape, StateShape, Value
+from fsmgen.compatibility.record import LATE, Fields, Shape, StateShape, Timer, Value
 from fsmgen.compatibility.timers import moved_timers
 from fsmgen.compatibility.widening import Widening
 from fsmgen.diagnostics import Span, closest
@@ -41,6 +41,7 @@ class Comparison:
         for name, remembered in old.histories.items():
             self._history(name, remembered)
         self._events()
+        self._orphaned_timers()
         self._work("action", old.actions, self._new.actions, self._machine.actions)
         self._work("task", old.tasks, self._new.tasks, self._machine.jobs)
         # The list grows as records lead to further ones.
@@ -147,6 +148,19 @@ class Comparison:
                     "keep the `after` lines in their order, and add new ones last",
                     ("order", name),
                 )
+
+    def _orphaned_timers(self) -> None:
+        """A lost state's timer lives on in the one new timer that has its delay."""
+        old, new = _timers(self._old), _timers(self._new)
+        taken = {*old, *self.moved_timers.values()}
+        fresh: dict[str, list[str]] = {}
+        for name, timer in new.items():
+            if name not in taken:
+                fresh.setdefault(timer.after, []).append(name)
+        for name, timer in old.items():
+            heir = _only(fresh.get(timer.after, []))
+            if heir and name not in new and name not in self.moved_timers:
+                self.moved_timers[name] = heir
 
     def _history(self, name: str, old: dict[str, Value]) -> None:
         history = self._layout.histories.get(name)
@@ -295,6 +309,10 @@ def _heir(name: str, lost: Collection[str], fresh: Collection[str]) -> str | Non
 
 def _only(names: Collection[str]) -> str | None:
     return next(iter(names)) if len(names) == 1 else None
+
+
+def _timers(shape: Shape) -> dict[str, Timer]:
+    return {n: t for state in shape.states.values() for n, t in state.timers.items()}
 
 
 def _alike(old: StateShape, new: StateShape) -> bool:

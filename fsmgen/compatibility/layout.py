@@ -71,6 +71,8 @@ class Layout:
         for start in state.starts:
             if isinstance(start, StartTimer):
                 stored.timers[start.event.stored] = _timer(state, start.event)
+            else:
+                stored.runs.append(start.job.name)
         if not state.compound:
             own = self._values.own_fields(state)
             stored.fields = self._fields(_keyed(own, "state"))

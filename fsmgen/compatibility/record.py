@@ -45,6 +45,7 @@ class StateShape(Value):
     compound: bool = False
     # In the order of the spec, which decides their names.
     timers: dict[str, Timer] = {}
+    runs: list[str] = []
 
 
 class Shape(_Part):

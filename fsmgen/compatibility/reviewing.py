@@ -10,7 +10,7 @@ from pathlib import PurePath
 
 from fsmgen.compatibility.comparison import Comparison
 from fsmgen.compatibility.layout import Layout
-from fsmgen.compatibility.record import FORMAT, Record, read, write
+from fsmgen.compatibility.record import FORMAT, Record, Shape, read, write
 from fsmgen.diagnostics import Report
 from fsmgen.emit.literals import string
 from fsmgen.model.machine import Machine
@@ -79,6 +79,8 @@ def _compare(record: Record, layout: Layout, file: str, report: Report) -> None:
     machine, latest = layout.machine, max(record.versions)
     old = record.versions[latest]
     comparison = Comparison(old, layout)
+    if machine.version == latest:
+        _warn_of_new_work(old, layout, report)
     if latest in machine.upgrades:
         old.moved_timers = comparison.moved_timers
         return
@@ -92,6 +94,21 @@ def _compare(record: Record, layout: Layout, file: str, report: Report) -> None:
         report.error(
             each.span, "stranded", each.message, f"{each.remedy}; or {upgrade}"
         )
+
+
+def _warn_of_new_work(old: Shape, layout: Layout, report: Report) -> None:
+    """Timers and tasks start on entry, which stored instances are past."""
+    for name, state in layout.shape.states.items():
+        before = old.states.get(name)
+        if before and (
+            len(state.timers) > len(before.timers) or {*state.runs} - {*before.runs}
+        ):
+            report.warning(
+                layout.states[name].span,
+                "new-work",
+                f"instances that are already in `{name}` lack its new timer or task",
+                "after the deploy, `fsmgen upgrade` starts it for them",
+            )
 
 
 def _keep_upgrades(machine: Machine, record: Record, file: str, report: Report) -> None:

@@ -1,67 +1,139 @@
-"""Loading the agenda that an earlier version of a machine stored.
+"""Loading the pending work that an earlier version of a machine stored.
 
-A timer is named after its state, so an upgrade that renames a state orphans its timers.
-When the orphans and the timers that the upgraded state lacks correspond one to one, they
-are the same timers, and keep their deadlines.
+The module's `from_json` upgrades the state. What the instance was waiting for is then
+fitted to that state, so that a timer keeps its deadline and a task its key.
 """
 
 import re
 from collections import deque
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
 
 import msgspec
 from msgspec import structs
 
-from fsmgen.durable.storable import Storable
-from fsmgen.runtime import Machine
 from fsmgen.runtime.agenda import Agenda, Entry
+from fsmgen.runtime.machine import Machine
 from fsmgen.runtime.snapshots import load_agenda
+from fsmgen.runtime.steps import Job
+
+T = TypeVar("T")
 
 _TIMER = re.compile(r".*\.(timeout\d*)", re.DOTALL)
+
+
+class Discarded(ValueError):
+    """An upgrade returned `{}` for an event or an effect."""
+
+
+def load_stored(
+    machine: Machine[Any, Any], load: Callable[[bytes], T], data: bytes, since: int
+) -> T:
+    """An event or an effect that version `since` stored; else ValueError.
+
+    It goes through the upgrades only while it does not load, and passes by one that raises,
+    because a function written for a change to the states need not expect anything else.
+    """
+    try:
+        return load(data)
+    except ValueError as error:
+        problem = error
+    upgrades = getattr(machine, "_UPGRADES", {})
+    raised = ""
+    for version in sorted(each for each in upgrades if each >= since):
+        stored = msgspec.json.decode(data)
+        try:
+            data = msgspec.json.encode({**upgrades[version](stored)})
+        except Exception as error:
+            raised += f"; the upgrade from version {version} raised {error!r}"
+            continue
+        if data == b"{}":
+            raise Discarded(f"the upgrade from version {version} discards it")
+        try:
+            return load(data)
+        except ValueError as error:
+            problem = error
+    raise ValueError(f"{problem}{raised}") from problem
 
 
 def load_older_agenda(
     machine: Machine[Any, Any], since: int, state: Any, data: bytes | str
 ) -> Agenda:
-    """The caller still has to `resume` the instance."""
-    lenient = _KeepingOrphans(machine, since)
-    agenda = load_agenda(lenient, data)
-    known = set(lenient.EventName)
-    orphans = [n for n in agenda.visits if _TIMER.fullmatch(n) and n not in known]
-    orphans.sort(key=agenda.visits.__getitem__)
-    timers = [e.event for e in machine.resume(state) if e.KIND == "start_timer"]
-    lacking = [event for event in timers if event.NAME not in agenda.visits]
+    """The caller still has to `resume` the instance, which starts what is new."""
+    agenda = load_agenda(cast(Any, _Undecoded), data)
+    starts = machine.resume(state)
+    timers = {str(e.event.NAME): e.event for e in starts if e.KIND == "start_timer"}
+    tasks = {str(e.NAME): e for e in starts if e.KIND == "start_task"}
+    names = _timer_names(machine, since, agenda.visits, timers)
 
-    heirs = {}
-    if _places(orphans) == _places(event.NAME for event in lacking):
-        heirs = dict(zip(orphans, lacking, strict=True))
-    for orphan, heir in heirs.items():
-        agenda.visits[str(heir.NAME)] = agenda.visits.pop(orphan)
+    running, agenda.tasks = agenda.tasks, {}
+    for name, job in running.items():
+        try:
+            effect = load_stored(machine, machine.load_effect, job.effect, since)
+        except ValueError:
+            effect = tasks.get(name)
+        names[name] = effect and str(effect.NAME)
+        if effect is not None:
+            agenda.tasks[effect.NAME] = Job(job.token, effect)
 
-    def inherited(entries: Iterable[Entry]) -> list[Entry]:
-        kept = []
-        for entry in entries:
-            if entry.owner is not None and (heir := heirs.get(entry.owner)):
-                kept.append(structs.replace(entry, event=heir, owner=str(heir.NAME)))
-            elif entry.event is not None:
-                kept.append(entry)
-        return kept
+    def load(entry: Entry) -> Entry | None:
+        owner = entry.owner
+        if owner is not None and _TIMER.fullmatch(owner):
+            heir = names.get(owner)
+            if heir is None or heir not in timers:
+                return None
+            return structs.replace(entry, event=timers[heir], owner=heir)
+        try:
+            event = load_stored(machine, machine.load_event, entry.event, since)
+        except ValueError as error:
+            if owner is None and isinstance(error, Discarded):
+                return None
+            if owner is not None and owner not in tasks:
+                return None
+            raise ValueError(f"a waiting event does not fit: {error}") from error
+        if owner is not None and owner not in running:
+            owner = names[owner] = event.NAME.rpartition(".")[0]
+        return structs.replace(entry, event=event, owner=owner)
 
-    agenda.alarms = inherited(agenda.alarms)
-    agenda.stalled = inherited(agenda.stalled)
-    agenda.ready = deque(inherited(agenda.ready))
+    def load_all(entries: Iterable[Entry]) -> list[Entry]:
+        return [each for each in map(load, entries) if each is not None]
+
+    agenda.alarms = load_all(agenda.alarms)
+    agenda.stalled = load_all(agenda.stalled)
+    agenda.deferred = load_all(agenda.deferred)
+    agenda.ready = deque(load_all(agenda.ready))
+    visits = ((names.get(name, name), token) for name, token in agenda.visits.items())
+    agenda.visits = {name: token for name, token in visits if name is not None}
     return agenda
 
 
-class _KeepingOrphans(Storable):
-    """Loads the event of a timer that no longer exists as None."""
+class _Undecoded:
+    """Stands in for a machine, leaving each event and effect as its JSON."""
 
-    def load_event(self, data: bytes, /) -> Any:
-        name = msgspec.json.decode(data)["event"]
-        if _TIMER.fullmatch(name) and name not in set(self.EventName):
-            return None
-        return super().load_event(data)
+    MACHINE_VERSION = None
+    load_event = load_effect = bytes
+
+
+def _timer_names(
+    machine: Any, since: int, visits: dict[str, int], wanted: Iterable[str]
+) -> dict[str, str | None]:
+    """What each stored timer is called now; None if it is gone.
+
+    The build has worked out most of it. What it cannot know is where an upgrade takes
+    the instances of a state that is gone: if their timers and those that they now lack
+    correspond one to one, they are the same.
+    """
+    stored = sorted(filter(_TIMER.fullmatch, visits), key=visits.__getitem__)
+    names: dict[str, str | None] = {name: name for name in stored}
+    for version, moved in sorted(getattr(machine, "_MOVED_TIMERS", {}).items()):
+        if version >= since:
+            names = {old: moved.get(name, name) for old, name in names.items()}
+    known = {None, *machine.EventName}
+    orphans = [old for old, name in names.items() if name not in known]
+    lacking = [name for name in wanted if name not in names.values()]
+    if _places(orphans) == _places(lacking):
+        names.update(zip(orphans, lacking, strict=True))
+    return names
 
 
 def _places(timers: Iterable[str]) -> list[str]:
