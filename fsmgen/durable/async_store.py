@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import partial
 from typing import Generic, Self, TypeVar
 
-from fsmgen.durable.base_store import CONCURRENCY, POLL, BaseStore
+from fsmgen.durable.base_store import CONCURRENCY, GRACE, POLL, BaseStore
 from fsmgen.durable.catalog import PendingJob, Record, Summary
 from fsmgen.durable.dispatch import Shift
 from fsmgen.durable.event_loop import Crew, calling_loop, in_thread
@@ -124,7 +124,11 @@ class AsyncStore(BaseStore):
         return shift.done
 
     def worker(
-        self, *, concurrency: int = CONCURRENCY, poll: float = POLL, grace: float = 20.0
+        self,
+        *,
+        concurrency: int = CONCURRENCY,
+        poll: float = POLL,
+        grace: float = GRACE,
     ) -> AbstractAsyncContextManager[None]:
         """Run due work for the length of an `async with` block.
 

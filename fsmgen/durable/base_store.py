@@ -17,6 +17,7 @@ from fsmgen.runtime.machine import E, S
 
 CONCURRENCY = 8
 POLL = 0.5
+GRACE = 20.0
 
 
 class BaseStore:
@@ -41,6 +42,11 @@ class BaseStore:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} on {self._engine.database.label}>"
+
+    @property
+    def machines(self) -> list[str]:
+        """The names of the machines that have been added."""
+        return list(self._ledgers)
 
     def _opened(self) -> None:
         """The constructor's last step."""

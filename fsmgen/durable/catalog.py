@@ -1,9 +1,7 @@
 """Looking into a store, and mending it. None of this needs the machines' code."""
 
 import heapq
-import math
 from collections.abc import Iterator
-from datetime import datetime
 from itertools import islice
 from typing import Any, Generic, Literal, TypeVar
 
@@ -92,11 +90,7 @@ def find(
     if limit is not None and limit < 0:
         raise ValueError(f"a limit cannot be negative, as {limit} is")
     query = (
-        "SELECT * FROM (SELECT machine, id, version, state, steps, created, updated, due,"
-        " coalesce(fault, (SELECT name || ' is parked: ' || error FROM fsmgen_jobs j"
-        " WHERE instance = serial AND j.due IS NULL AND error IS NOT NULL LIMIT 1))"
-        " AS problem FROM fsmgen_instances) AS summaries WHERE machine = ? AND id > ?"
-        f"{' AND problem IS NOT NULL' if stuck else ''}"
+        f"SELECT * {_summaries(stuck)} AND id > ?"
         f"{'' if state is None else ' AND state = ?'} ORDER BY id LIMIT ?"
     )
     most = _NO_LIMIT if limit is None else limit
@@ -110,14 +104,26 @@ def find(
     return [Summary(*row) for row in islice(heapq.merge(*pages), limit)]
 
 
-def counts(cursor: Cursor, machine: str) -> dict[str, int]:
-    return dict(
-        cursor.execute(
-            "SELECT state, count(*) FROM fsmgen_instances WHERE machine = ?"
-            " GROUP BY state ORDER BY state",
-            (machine,),
-        ).fetchall()
-    )
+def counts(
+    cursor: Cursor, machine: str, state: str | None = None, *, stuck: bool = False
+) -> dict[str, int]:
+    query = f"SELECT state, count(*) {_summaries(stuck)} GROUP BY state ORDER BY state"
+    found = dict(cursor.execute(query, (machine,)).fetchall())
+    labels = found if state is None else _labels(cursor, machine, state)
+    return {label: found[label] for label in labels if label in found}
+
+
+def occupied(cursor: Cursor, machine: str) -> set[str]:
+    """The states, parents included, in which there is some instance."""
+    return {name for _, active in _configurations(cursor, machine) for name in active}
+
+
+def has(cursor: Cursor, machine: str, id: str) -> bool:
+    try:
+        serial_of(cursor, machine, id)
+    except UnknownInstance:
+        return False
+    return True
 
 
 def history(
@@ -128,7 +134,7 @@ def history(
     rows = cursor.execute(
         "SELECT number, time, version, cause, source, target, jobs, note, key, data"
         " FROM fsmgen_history WHERE instance = ? ORDER BY number DESC LIMIT ?",
-        (_serial(cursor, machine, id), _NO_LIMIT if last is None else last),
+        (serial_of(cursor, machine, id), _NO_LIMIT if last is None else last),
     ).fetchall()
     for place, (*head, names, note, key, data) in enumerate(rows):
         rows[place] = *head, tuple(names.split(",") if names else ()), note, key, data
@@ -141,14 +147,14 @@ def pending(cursor: Cursor, machine: str, id: str) -> list[PendingJob]:
         " WHEN due IS NULL THEN 'blocked' WHEN lease IS NULL THEN 'ready'"
         " ELSE 'running' END, attempts, due, error"
         " FROM fsmgen_jobs WHERE instance = ? ORDER BY token",
-        (_serial(cursor, machine, id),),
+        (serial_of(cursor, machine, id),),
     ).fetchall()
     return [PendingJob(name, bool(is_task), *rest) for name, is_task, *rest in rows]
 
 
 def retry(cursor: Cursor, machine: str, id: str, now: float) -> int:
     """Make the failed jobs and steps of an instance due. Returns how many there were."""
-    serial = _serial(cursor, machine, id, lock=True)
+    serial = serial_of(cursor, machine, id, lock=True)
     count = cursor.execute(
         "UPDATE fsmgen_jobs SET due = ?, attempts = 0"
         " WHERE instance = ? AND error IS NOT NULL AND lease IS NULL",
@@ -160,7 +166,7 @@ def retry(cursor: Cursor, machine: str, id: str, now: float) -> int:
 
 def skip(cursor: Cursor, machine: str, id: str, now: float) -> int:
     """Give up an instance's parked action, so that the work behind it goes ahead."""
-    serial = _serial(cursor, machine, id, lock=True)
+    serial = serial_of(cursor, machine, id, lock=True)
     count = cursor.execute(
         f"DELETE FROM fsmgen_jobs WHERE instance = ? AND effect IS NOT NULL AND {_PARKED}",
         (serial,),
@@ -169,57 +175,48 @@ def skip(cursor: Cursor, machine: str, id: str, now: float) -> int:
     return count
 
 
-def prune(
-    cursor: Cursor,
-    machine: str,
-    id: str | None,
-    *,
-    before: float | datetime | None,
-    keep: int | None,
-    keys: bool,
-) -> int:
-    """Delete history older than `before`, but never the last `keep` steps."""
-    if before is None and (keep is None or keys):
-        raise ValueError("say what to prune: history takes before or keep, keys before")
-    if keep is not None and keep < 0:
-        raise ValueError(f"cannot keep {keep} steps")
-    if isinstance(before, datetime):
-        before = before.timestamp()
-    chosen: tuple[str, object] = ("?", id and _serial(cursor, machine, id))
-    if id is None:
-        chosen = "SELECT serial FROM fsmgen_instances WHERE machine = ?", machine
-    old = f"WHERE instance IN ({chosen[0]}) AND time < ?"
-    values = (chosen[1], math.inf if before is None else before)
-    if keys:
-        cursor.execute(f"DELETE FROM fsmgen_keys {old}", values)
-    return cursor.execute(
-        f"DELETE FROM fsmgen_history {old} AND number <="
-        " (SELECT steps FROM fsmgen_instances WHERE serial = instance) - ?",
-        (*values, keep or 0),
-    ).rowcount
-
-
 def delete(cursor: Cursor, machine: str, id: str) -> None:
-    serial = (_serial(cursor, machine, id, lock=True),)
+    serial = (serial_of(cursor, machine, id, lock=True),)
     for table in ("fsmgen_jobs", "fsmgen_keys", "fsmgen_history"):
         cursor.execute(f"DELETE FROM {table} WHERE instance = ?", serial)
     cursor.execute("DELETE FROM fsmgen_instances WHERE serial = ?", serial)
 
 
-def _labels(cursor: Cursor, machine: str, state: str) -> Iterator[str]:
-    """The values of the `state` column that have `state` active, one look for each."""
+def _summaries(stuck: bool) -> str:
+    return (
+        "FROM (SELECT machine, id, version, state, steps, created, updated, due,"
+        " coalesce(fault, (SELECT name || ' is parked: ' || error FROM fsmgen_jobs j"
+        " WHERE instance = serial AND j.due IS NULL AND error IS NOT NULL LIMIT 1))"
+        " AS problem FROM fsmgen_instances) AS summaries WHERE machine = ?"
+        + (" AND problem IS NOT NULL" if stuck else "")
+    )
+
+
+def _labels(cursor: Cursor, machine: str, state: str) -> list[str]:
+    """The values of the `state` column that have `state` active."""
+    found = _configurations(cursor, machine)
+    return [label for label, active in found if state == label or state in active]
+
+
+def _configurations(cursor: Cursor, machine: str) -> Iterator[tuple[str, list[str]]]:
+    """Each value of the `state` column and its active states, by one look for each."""
     label = ""
     while found := cursor.execute(
         "SELECT state, active FROM fsmgen_instances WHERE machine = ? AND state > ?"
         " ORDER BY state LIMIT 1",
         (machine, label),
     ).fetchone():
+        if not isinstance(found[0], str):
+            # Damage has made it a blob, and those come after all text.
+            return
         label, active = found
-        if state == label or msgspec.json.encode(state).decode() in active:
-            yield label
+        try:
+            yield label, msgspec.json.decode(active, type=list[str])
+        except (TypeError, ValueError):
+            yield label, label.split(",")
 
 
-def _serial(cursor: Cursor, machine: str, id: str, *, lock: bool = False) -> int:
+def serial_of(cursor: Cursor, machine: str, id: str, *, lock: bool = False) -> int:
     check_name("an id", id)
     found = cursor.execute(
         "SELECT serial FROM fsmgen_instances WHERE machine = ? AND id = ?"

@@ -11,6 +11,9 @@ from fsmgen.durable.sqlite import SQLite, Synchronous
 
 Location: TypeAlias = str | os.PathLike[str]
 
+# `Path` makes one slash of two.
+_ADDRESS = re.compile(r"\w\w:/|\w\w:[^/\\]*@|(^|\s)(host|dbname|user|password)\s*=")
+
 
 def database_at(
     location: Location, *, create: bool = True, synchronous: Synchronous = "full"
@@ -24,6 +27,6 @@ def database_at(
 
         return Postgres(text, create)
     # Taken as a path, a mistyped address would become a file named after its password.
-    if not text or re.match(r"[\w+]{2,}://|(host|dbname|user|password)=", text):
+    if not text or _ADDRESS.search(text):
         raise StoreError("a store is the path of a SQLite file, or a postgresql:// URL")
     return SQLite(text, create, synchronous)

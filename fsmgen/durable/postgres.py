@@ -25,6 +25,8 @@ _DEFAULTS = {
     "tcp_user_timeout": 60_000,
     "fallback_application_name": "fsmgen",
 }
+# An unescaped @ or / would pass a piece of the password off as the host or the port.
+_WELL_FORMED = re.compile(r"\w+://([^@/]*@)?[^@/?]*(/[^@?]*)?(\?.*)?")
 
 
 class Postgres(Database):
@@ -114,7 +116,7 @@ def _parse(url: str) -> dict[str, Any]:
         settings = conninfo_to_dict(url)
     except psycopg.Error:
         settings = None
-    if settings is None or url.partition("?")[0].count("@") > 1:
+    if settings is None or not _WELL_FORMED.fullmatch(url):
         raise StoreError(
             "the PostgreSQL URL is malformed; "
             "percent-encode any @, %, / or space in its password"

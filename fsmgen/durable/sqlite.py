@@ -1,5 +1,6 @@
 """SQLite, in WAL mode. A write transaction locks the whole file from its start."""
 
+import os
 import sqlite3
 import threading
 import time
@@ -9,6 +10,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from fsmgen.durable import schema
 from fsmgen.durable.database import Cursor, Database
+from fsmgen.durable.errors import StoreError
 
 Synchronous: TypeAlias = Literal["full", "normal"]
 
@@ -45,6 +47,8 @@ class SQLite(Database):
             super().before_fork()
 
     def _connect(self) -> Cursor:
+        if not self._create and not os.path.exists(self.label):
+            raise StoreError(f"there is no file {self.label}")
         cursor = sqlite3.connect(
             self._address,
             timeout=_LOCK_TIMEOUT,

@@ -8,7 +8,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from msgspec import structs
 
-from fsmgen.durable import catalog, threads
+from fsmgen.durable import catalog, pruning, threads
 from fsmgen.durable.base_store import CONCURRENCY, POLL, BaseStore
 from fsmgen.durable.catalog import PendingJob, Record, Summary
 from fsmgen.durable.dispatch import Shift
@@ -119,8 +119,9 @@ class Instances(Generic[S, E]):
 
         With `keys`, keys older than `before` are forgotten too. Returns the number of steps.
         """
-        prune = partial(catalog.prune, before=before, keep=keep, keys=keys)
-        return self._database.write(lambda cursor: prune(cursor, self._name, id))
+        return pruning.prune(
+            self._database, self._name, id, before=before, keep=keep, keys=keys
+        )
 
     def delete(self, id: str) -> None:
         """Remove an instance, with its history and its pending work."""
