@@ -93,7 +93,7 @@ class _Chart:
             if reaction.targets:
                 self._connect(shape, reaction.targets, lines)
             else:
-                shape.lines += lines
+                (shape if state.parent else self._anywhere_in(shape)).lines += lines
 
     def _add_default(self, source: Shape, default: Transition) -> None:
         targets = [each.node for each in default.targets]
@@ -107,8 +107,7 @@ class _Chart:
         # Mermaid can set two such boxes side by side, with no room for an arrow.
         squeezed = self._crossed.issuperset([source, *targets])
         if source.children and (inward or squeezed):
-            title = f"anywhere in {_name(source)}" if source.parent else "any state"
-            source = self._extra(source, "any", "stand-in", title)
+            source = self._anywhere_in(source)
         around = source.ancestors()
         targets = [
             (
@@ -125,6 +124,10 @@ class _Chart:
                 self._arrow(fork, target, [])
             targets = [fork]
         self._arrow(source, targets[0], lines)
+
+    def _anywhere_in(self, box: Shape) -> Shape:
+        title = f"anywhere in {_name(box)}" if box.parent else "any state"
+        return self._extra(box, "any", "stand-in", title)
 
     def _extra(self, parent: Shape, name: str, kind: Kind, title: str = "") -> Shape:
         """A shape that is no state. Asking again gives the same one."""

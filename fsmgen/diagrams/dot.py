@@ -26,8 +26,6 @@ _Flows = dict[Shape, list[Shape]]
 def write(chart: Shape) -> Iterator[str]:
     yield f'digraph "{chart.title}" {{'
     yield _DEFAULTS
-    if chart.lines:
-        yield f"  label={_label('in any state:', chart.lines)}"
     yield from _inside(chart, "  ", {})
     yield "}"
 

@@ -52,8 +52,7 @@ def _inside(outer: Shape, indent: str, styled: dict[str, list[str]]) -> Iterator
             yield from _shape(shape, indent, styled)
     if outer.lines:
         # A box that holds others can have no text of its own.
-        lines = outer.lines if outer.parent else ["in any state:", *outer.lines]
-        yield f'{indent}state "{_text(lines)}" as {outer.id}_text'
+        yield f'{indent}state "{_text(outer.lines)}" as {outer.id}_text'
         styled["text"].append(f"{outer.id}_text")
 
 
