@@ -42,6 +42,10 @@ def file_error(
     return Diagnostic(path, WHOLE_FILE, "error", code, message, hint)
 
 
+def has_errors(findings: Iterable[Diagnostic]) -> bool:
+    return any(finding.severity == "error" for finding in findings)
+
+
 def place(finding: Diagnostic) -> str:
     return f"{finding.path}:{finding.span.line}:{finding.span.column + 1}"
 

@@ -52,11 +52,6 @@ def output_files(unit: Unit, settings: Settings) -> list[Path]:
     return [settings.out / f"{name}{suffix}" for suffix in suffixes]
 
 
-def record_file(unit: Unit) -> Path:
-    """The shapes that a versioned machine has stored. It is history, not output."""
-    return unit.file.with_suffix(".shapes.json")
-
-
 def package_folders(units: Sequence[Unit], settings: Settings) -> set[Path]:
     names = {unit.parts[:end] for unit in units for end in range(len(unit.parts))}
     if settings.out in settings.import_roots:

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from fsmgen.build import outputs
 from fsmgen.build.cache import MYPY_SETTINGS_FILES, Entry, Imports, digest
-from fsmgen.build.errors import Failure
+from fsmgen.build.discovery import record_file
+from fsmgen.build.errors import Failure, has_errors
 from fsmgen.build.products import Product
 from fsmgen.build.survey import Job, Survey
-from fsmgen.build.workers import has_errors, work
+from fsmgen.build.workers import work
+from fsmgen.typecheck.salvage import holds_for_whole
 from fsmgen.typecheck.subject import CannotCheck, Subject, Verdict
 
 
@@ -36,7 +38,11 @@ class Rebuild:
             )
         for product, verdict in results:
             survey.findings += product.findings
-            survey.findings += verdict.findings if verdict else ()
+            survey.findings += [
+                finding
+                for finding in (verdict.findings if verdict else ())
+                if not product.salvaged or holds_for_whole(finding)
+            ]
             texts |= product.texts
         if has_errors(survey.findings) or not format_modules:
             return []
@@ -102,7 +108,7 @@ class Rebuild:
 
     def _entry(self, job: Job, product: Product) -> Entry:
         assert product.subject
-        record = product.texts.get(outputs.record_file(job.unit), job.record)
+        record = product.texts.get(record_file(job.unit), job.record)
         inputs = self._survey.inputs_digest(job.unit, job.text, record)
         return Entry(
             # What was said against the old record may not hold against the new one.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from fsmgen.build import outputs
 from fsmgen.build.cache import Cache, Entry, Imports, digest
-from fsmgen.build.discovery import find_units
+from fsmgen.build.discovery import find_units, record_file, stray_records
 from fsmgen.build.errors import Failure, file_error
 from fsmgen.build.files import read_text
 from fsmgen.build.naming import Unit, name_errors
@@ -38,12 +38,17 @@ class Survey:
         self.settings = settings
         self._package = settings.package
         self.cache = Cache(settings)
-        self.units = find_units(paths, settings)
+        # git removes the folder along with the last spec, whose module is then left over.
+        emptied = not (paths or settings.specs.exists())
+        emptied = emptied and bool(outputs.leftovers([], [], settings))
+        self.units = [] if emptied else find_units(paths, settings)
         self.sources: dict[str, str] = {}
-        whole = paths and settings.specs.is_dir()
-        others = find_units([], settings) if whole else []
+        has_folder = settings.specs.is_dir()
+        others = find_units([], settings) if paths and has_folder else []
         self.findings = list(name_errors(self.units, others, self._package))
         misnamed = {finding.path for finding in self.findings}
+        if has_folder:
+            self.findings += stray_records(others or self.units, settings)
         jobs = [self._read(unit) for unit in self.units]
         self.removals = outputs.leftovers(self.units, paths, settings)
         self.missing_packages = [
@@ -81,7 +86,7 @@ class Survey:
         entry = self.cache.entries.get(unit.path)
         if entry and entry.outputs != digest(*map(outputs.current_text, files)):
             entry = None
-        record = outputs.current_text(outputs.record_file(unit))
+        record = outputs.current_text(record_file(unit))
         return Job(unit, text, record, files, entry)
 
     def _stale(self, jobs: Sequence[Job]) -> list[Job]:

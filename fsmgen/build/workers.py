@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -11,14 +10,14 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 from itertools import repeat
 
 from fsmgen.build.cache import digest
-from fsmgen.build.errors import Failure
+from fsmgen.build.errors import Failure, has_errors
 from fsmgen.build.products import Product, fault, formatted, produce
 from fsmgen.build.settings import Settings
 from fsmgen.build.survey import Job
-from fsmgen.diagnostics import Diagnostic
 from fsmgen.typecheck.subject import Subject, Verdict
 
 Tick = Callable[[str], None]
@@ -39,14 +38,17 @@ def work(
     """Each job's product. black runs in other processes while mypy runs in this one."""
     stages = 1 + bool(check_types) + format_modules
     with _pool(len(jobs)) as pool, _progress(stages * len(jobs)) as tick:
-        products = []
-        for product in (pool.map if len(jobs) > 1 else map)(
+        compiling = pool.map(
             produce,
             [job.unit for job in jobs],
             [job.text for job in jobs],
             [job.record for job in jobs],
             repeat(settings),
-        ):
+        )
+        if check_types:
+            import_module("fsmgen.typecheck.checker")  # mypy loads meanwhile.
+        products = []
+        for product in compiling:
             products.append(product)
             tick("compiling")
         subjects = {
@@ -76,16 +78,14 @@ def work(
     return [(product, verdicts.get(index)) for index, product in enumerate(products)]
 
 
-def has_errors(findings: Sequence[Diagnostic]) -> bool:
-    return any(finding.severity == "error" for finding in findings)
-
-
 @contextmanager
 def _pool(jobs: int) -> Iterator[Executor]:
     size = min(jobs, os.cpu_count() or 1, _MOST_WORKERS)
     others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(size, initializer=_serve_parent)
     try:
+        with _ctrl_c_postponed():
+            pool.submit(int)  # The first job starts the workers.
         yield pool
     except BrokenExecutor:
         raise Failure("a worker process was killed, perhaps for memory") from None
@@ -97,11 +97,25 @@ def _pool(jobs: int) -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
 
 
+@contextmanager
+def _ctrl_c_postponed() -> Iterator[None]:
+    """Python drops an exception that is raised in the hooks around a fork."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)
+
+
 def _serve_parent() -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Syntax trees are many small objects, and collecting often would walk them all.
-    gc.set_threshold(200_000, 30, 30)
 
     def follow() -> None:
         if parent := multiprocessing.parent_process():

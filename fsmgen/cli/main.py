@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -78,6 +80,10 @@ def _run(args: argparse.Namespace) -> int:
     from fsmgen.build.errors import Failure
     from fsmgen.cli.rendering import print_failure
 
+    # Syntax trees are many small objects. Collecting often would walk them all each
+    # time, and collecting at exit is wasted.
+    gc.set_threshold(200_000, 30, 30)
+    atexit.register(gc.freeze)
     try:
         status: int = args.run_command(args)
         return status

@@ -45,11 +45,14 @@ def render(finding: Diagnostic, source: str | None, *, colour: bool = False) -> 
     marks += [(note.span, "-", note.message, "note") for note in finding.notes]
     width = max(len(str(span.line)) for span, *_ in marks)
     margin = " " * (width + 2)
+    above = None
     for span, mark, message, style in marks:
         if 0 < span.line <= len(lines):
             text, start, length = _excerpt(lines[span.line - 1], span)
             underline = f"{mark * length} {harmless(message)}".rstrip()
-            rows.append(f"  {span.line:>{width}} | {text}".rstrip())
+            row = f"  {span.line:>{width}} | {text}".rstrip()
+            rows += [] if row == above else [row]
+            above = row
             rows.append(f"{margin} | {' ' * start}{_paint(underline, style, colour)}")
         elif message:
             rows.append(f"{margin} note: line {span.line}: {harmless(message)}")

@@ -60,6 +60,6 @@ def unclosed(opener: Token, instead: Token) -> Fault:
     return Fault(
         opener.span,
         f"this `{opener.text}` is never closed",
-        None,
+        f"add the `{closer}`",
         Note(instead.span, f"a `{closer}` may be missing here"),
     )

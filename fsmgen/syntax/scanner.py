@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 
 from fsmgen.diagnostics import Span
 from fsmgen.syntax import limits
@@ -72,9 +73,9 @@ def scan_file(text: str) -> tuple[list[Token], list[Token]]:
     above: list[str] = []
     previous = "NEWLINE"
     depth = 0
-    for count, token in enumerate(scan(text + "\n")):
-        if count == limits.FILE_TOKENS:
-            raise limits.too_long(token.span, f"{count:,} words, symbols and lines")
+    if len(text) > limits.FILE_TOKENS:
+        _refuse_a_flood(text)
+    for token in scan(text + "\n"):
         if token.type == "COMMENT":
             comments.append(token)
             if previous == "NEWLINE":
@@ -96,6 +97,16 @@ def scan_file(text: str) -> tuple[list[Token], list[Token]]:
     if code and code[-1].type != "NEWLINE":
         code.append(line_break_after(code[-1]))
     return code, comments
+
+
+def _refuse_a_flood(text: str) -> None:
+    """Counting tokens is several times quicker than making them."""
+    # Trailing spaces match nothing, and a search would try from each of them.
+    found = _token_pattern().finditer(text.rstrip())
+    if extra := next(islice(found, limits.FILE_TOKENS, None), None):
+        line = text.count("\n", 0, extra.start()) + 1
+        what = f"{limits.FILE_TOKENS:,} words, symbols and lines"
+        raise limits.too_long(Span(line, 0, line, 0), what)
 
 
 def line_break_after(token: Token) -> Token:

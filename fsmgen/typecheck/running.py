@@ -29,6 +29,8 @@ _STRICT_FLAGS = """
 
 # No file has such a path, so mypy caches nothing of a draft that may never be written.
 _IN_MEMORY = "<fsmgen>"
+# mypy takes a lone `*` for a module's name.
+_EVERY_MODULE = "*.*"
 _ACCEPTS_ANYTHING = "import typing\ndef __getattr__(name: str) -> typing.Any: ...\n"
 
 
@@ -153,10 +155,13 @@ def _options(texts: Mapping[str, str], environment: Environment) -> Options:
     # The checks that follow read the type of each expression.
     options.export_types = options.preserve_asts = True
     # Trees are still kept, but mypy may skip the function bodies of imported modules.
-    options.per_module_options = {"*": {"preserve_asts": False}}
+    options.per_module_options = {_EVERY_MODULE: {"preserve_asts": False}}
     for module, text in texts.items():
         # The native parser is quicker, but its columns are wrong after other text.
-        options.per_module_options[module] = {"native_parser": text.isascii()}
+        options.per_module_options[module] = {
+            "native_parser": text.isascii(),
+            "preserve_asts": True,
+        }
     options.output = "json"
     options.show_column_numbers = options.show_error_end = True
     return options

@@ -8,11 +8,16 @@ from typing import NamedTuple
 
 class Wording(NamedTuple):
     message: str
-    hint: str | None = None
+    hint: str
 
 
 _TEST_FOR_NONE = "rule out None first, in the guard or an `if`: `{text} is not None`"
 _EITHER_SIDE = "change the value, or the declared type"
+_CONVERT = "convert the value first, or change its declared type"
+_SEE_PARAMETERS = "compare the arguments with the function's parameters"
+_OTHERWISE = (
+    "`mypy --strict` objects to this; mend it, or move it to an imported function"
+)
 _DELAY = "float | timedelta | datetime"
 _ANNOTATE = "give it a type, as in `const NAME: list[str] = []`"
 
@@ -49,7 +54,11 @@ _REWORDINGS = [
         "`{owner}` has no items to go through",
         "use a list, a tuple, a set, a dict or a string",
     ),
-    (r"<owner> has no attribute <name>.*", "`{owner}` has no attribute `{name}`", None),
+    (
+        r"<owner> has no attribute <name>.*",
+        "`{owner}` has no attribute `{name}`",
+        "check the spelling, and the type of the value before the dot",
+    ),
     (
         r"Unsupported operand types for (?P<operator>\S+) \(<left> and <right>\)",
         "`{operator}` does not work between `{left}` and `{right}`",
@@ -58,7 +67,7 @@ _REWORDINGS = [
     (
         r"Unsupported left operand type for (?P<operator>\S+) \(<left>\)",
         "`{operator}` does not work with `{left}` on its left",
-        None,
+        _CONVERT,
     ),
     (
         r"Unsupported right operand type for in \(<right>\)",
@@ -81,23 +90,23 @@ _REWORDINGS = [
         r"(?:List item \d+|Argument \d+ to \<\w+\>) has incompatible type <got>;"
         r" expected <wanted>",
         "this item is `{got}`, but the others here are `{wanted}`",
-        None,
+        _EITHER_SIDE,
     ),
     (
         r"Dict entry \d+ has incompatible type <key>: <value>;"
         r" expected <wanted_key>: <wanted_value>",
         "this entry maps `{key}` to `{value}`, but should map `{wanted_key}` to `{wanted_value}`",
-        None,
+        _EITHER_SIDE,
     ),
     (
         r"Invalid index type <got> for <owner>; expected type <wanted>",
         "`{owner}` is indexed by `{wanted}`, but this is `{got}`",
-        None,
+        _CONVERT,
     ),
     (
         r"No overload variant of \"__getitem__\" of <owner> matches argument type <got>",
         "`{owner}` cannot be indexed by `{got}`",
-        None,
+        "use a whole number, or a slice",
     ),
     (
         r"No overload variant of \"__\w+__\" of <left> matches argument type <right>",
@@ -107,20 +116,28 @@ _REWORDINGS = [
     (
         r"No overload variant of <name>(?: of <owner>)? matches argument types? <got>",
         "`{name}` cannot be called with `{got}`",
-        None,
+        _SEE_PARAMETERS,
     ),
     (
         r"Unsupported operand type for (?:unary )?(?P<operator>\S+) \(<owner>\)",
         "`{operator}` does not work on `{owner}`",
-        None,
+        _CONVERT,
     ),
     (
         r"Value of type variable <_> of <name> cannot be <got>",
         "`{name}` cannot work on values of type `{got}`",
-        None,
+        _CONVERT,
     ),
-    (r"Value of type <owner> is not indexable", "`{owner}` cannot be indexed", None),
-    (r"<owner> not callable", "this is `{owner}`, which cannot be called", None),
+    (
+        r"Value of type <owner> is not indexable",
+        "`{owner}` cannot be indexed",
+        "only a list, a tuple, a dict or a string can be",
+    ),
+    (
+        r"<owner> not callable",
+        "this is `{owner}`, which cannot be called",
+        "remove the brackets",
+    ),
     (
         r"Function (?:<name> )?could always be true in boolean context",
         "`{text}` is a function, and so is always true",
@@ -223,11 +240,11 @@ def reword(message: str, text: str) -> Wording:
                 name: part if name == "module" else plain(part).replace('", "', "`, `")
                 for name, part in match.groupdict("").items()
             }
-            return Wording(ours.format(text=text, **parts), hint and _about(hint, text))
+            return Wording(ours.format(text=text, **parts), _about(hint, text))
     message = _requote(message.split("; did you mean")[0])
-    return Wording(
-        message[0].lower() + message[1:] if message[1:2].islower() else message
-    )
+    if message[1:2].islower():
+        message = message[0].lower() + message[1:]
+    return Wording(message, _SEE_PARAMETERS if "argument" in message else _OTHERWISE)
 
 
 def suggestion(message: str) -> str | None:

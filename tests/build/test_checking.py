@@ -65,6 +65,34 @@ def test_one_run_reports_on_every_spec(project):
     ]
 
 
+MIXED = """\
+machine Mixed
+context(count: int = 0, note: str | None = None)
+event go(n: int)
+event stop
+event stop
+task fetch(url: Url) -> str
+state A {
+  on go if event.n > "a" -> Nowhere { cont += 1; count = "x" }
+  on stop if note is None or nothing -> A
+  on stop { count = len(note) }
+  run fetch("")
+  on fetch.done, fetch.failed {}
+}
+"""
+
+
+def test_type_errors_come_in_the_same_run_as_the_others(project):
+    project.write("specs/mixed.fsm", MIXED)
+    errors = [f for f in project.findings("check") if f["severity"] == "error"]
+    lines = MIXED.split("\n")
+    # Not `note` on line 10: the guard that rules out None has an error of its own.
+    assert [
+        lines[each["line"] - 1][each["column"] - 1 : each["end_column"] - 1]
+        for each in errors
+    ] == ["stop", "Url", '"a"', "Nowhere", "cont", '"x"', "nothing"]
+
+
 def test_paths_lead_to_the_file_from_outside_its_project(project):
     project.write("shop/specs/a.fsm", BROKEN)
     assert project.run("check", "shop/specs").err.count("shop/specs/a.fsm:5:")

@@ -194,6 +194,17 @@ def test_a_versioned_machine_keeps_a_record_of_its_shapes(project):
     assert finding["path"] == "specs/light.shapes.json"
 
     project.build()
+    project.write("specs/light.fsm", LIGHT)
+    assert "has no version" in project.run("build", "--no-typecheck").err
+
     spec.unlink()
-    project.build()
+    assert "specs/light.shapes.json:1:1: warning" in project.build().err
     assert project.read("specs/light.shapes.json") == record
+
+
+def test_the_last_spec_can_go_along_with_its_folder(project):
+    spec = project.write("specs/light.fsm", LIGHT)
+    project.build()
+    spec.unlink()
+    spec.parent.rmdir()
+    assert "removed generated/light.py" in project.build().err

@@ -22,6 +22,7 @@ ECMASCRIPT = {
     "minus % 4": -3,
     "Math.pow(-2, n)": -128,
     "Math.max(n, max) + Math.floor(minus / 2) + Math.round(max)": 6,
+    "n ** 0 != false": True,
     "!n == false": True,
     "1 < n < 2": True,
     "yes + 1": 2,

@@ -53,7 +53,7 @@ MISTAKES = [
     ('if count == "3"', 'count == "3"', "this compares `int` with `Literal['3']`", ""),
     ("if note.upper()", "note.upper", "this value may be None", "is not None"),
     ("if name.uper()", "name.uper", "`str` has no attribute `uper`", "`upper`"),
-    ("if lines[name]", "lines[name]", "`list[Line]` cannot be indexed by `str`", ""),
+    ("if lines[name]", "lines[name]", "`list` cannot be indexed by `str`", ""),
     ("if score", "score", "`score` is a function, and so is always true", "call it"),
     ("if nothing()", "nothing()", "`nothing` returns nothing", "action"),
     ("if score()", "score()", "missing positional argument `name` in call to `score`", ""),
@@ -97,7 +97,7 @@ def test_a_mistake_gives_one_located_error(found, case):
     [(text, finding)] = found[case]
     assert (text, finding.span.line, finding.severity) == (place, 8, "error")
     assert finding.message.startswith(message)
-    assert hint in (finding.hint or "")
+    assert finding.hint and hint in finding.hint
 
 
 @pytest.mark.parametrize("case", BAD_IMPORTS, ids=lambda case: case[2])

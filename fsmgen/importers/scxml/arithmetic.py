@@ -123,6 +123,10 @@ class Arithmetic:
             ):
                 raise Untranslatable("a value is too large")
             return self._computed(compute, left, right)
+        if isinstance(sign, ast.Pow) and right.is_constant and right.kind == Kind.ZERO:
+            # mypy knows this too, and would object to comparing it with anything else.
+            if not (self.is_python and kind & Kind.FRACTION):
+                return literal(1)
         code: ast.expr = ast.BinOp(_signed(left), sign, right.code)
         # ECMAScript's remainder has the sign of the left side; Python's, of the right.
         if truncates and (left.kind | right.kind) & Kind.NEGATIVE:
