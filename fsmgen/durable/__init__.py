@@ -13,8 +13,8 @@ from fsmgen.durable.errors import (
     UnreadableInstance,
 )
 from fsmgen.durable.jobs import Retries
-from fsmgen.durable.ledger import Upgraded
 from fsmgen.durable.store import Instances, Store
+from fsmgen.durable.sweep import Upgraded
 
 __all__ = [
     "AsyncInstances",

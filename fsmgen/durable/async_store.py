@@ -11,8 +11,9 @@ from fsmgen.durable.base_store import CONCURRENCY, GRACE, POLL, BaseStore
 from fsmgen.durable.catalog import PendingJob, Record, Summary
 from fsmgen.durable.dispatch import Shift
 from fsmgen.durable.event_loop import Crew, calling_loop, in_thread
-from fsmgen.durable.ledger import Ledger, Upgraded
+from fsmgen.durable.ledger import Ledger
 from fsmgen.durable.store import Instances
+from fsmgen.durable.sweep import Upgraded
 from fsmgen.runtime import AsyncMachine, Listener, Step
 from fsmgen.runtime.machine import E, S, Start
 

@@ -9,8 +9,9 @@ from fsmgen.durable.dispatch import AnyLedger, Shift
 from fsmgen.durable.engine import Engine
 from fsmgen.durable.errors import StoreError
 from fsmgen.durable.jobs import Retries
-from fsmgen.durable.ledger import Ledger, Upgraded
+from fsmgen.durable.ledger import Ledger
 from fsmgen.durable.sqlite import Synchronous
+from fsmgen.durable.sweep import Upgraded, upgrade
 from fsmgen.runtime import Clock, Listener, Machine
 from fsmgen.runtime.clocks import SYSTEM_CLOCK
 from fsmgen.runtime.machine import E, S
@@ -80,4 +81,4 @@ class BaseStore:
         return Shift(self._engine, self._ledgers.values(), endless=True)
 
     def _upgrade(self, dry_run: bool) -> dict[str, Upgraded]:
-        return {name: each.upgrade(dry_run) for name, each in self._ledgers.items()}
+        return {name: upgrade(each, dry_run) for name, each in self._ledgers.items()}

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic
 
 from msgspec import structs
 
 from fsmgen.durable.change import SELECT_ROW, Change, Kind, Row
 from fsmgen.durable.database import Cursor
 from fsmgen.durable.engine import Engine
-from fsmgen.durable.errors import InstanceError, UnknownInstance, UnreadableInstance
+from fsmgen.durable.errors import UnknownInstance
 from fsmgen.durable.leases import logger
-from fsmgen.durable.storable import Storable
 from fsmgen.runtime import Listener, Refused, Step, StepFailed
 from fsmgen.runtime.machine import E, S, Start, require
 
@@ -19,14 +18,6 @@ LONGEST_NAME = 255
 
 _BY_ID = f"{SELECT_ROW} WHERE machine = ? AND id = ?"
 _LOCK_BY_ID = f"{_BY_ID} /*postgres FOR UPDATE */"
-
-
-class Upgraded(NamedTuple):
-    """How many instances were upgraded, or would be, and those that cannot be."""
-
-    upgraded: int
-    current: int
-    failures: list[InstanceError]
 
 
 class Ledger(Generic[S, E]):
@@ -72,27 +63,6 @@ class Ledger(Generic[S, E]):
     def get(self, id: str) -> S:
         row = self.engine.database.read(partial(self.row, id=id, query=_BY_ID))
         return self.kind.state_in(row)
-
-    def upgrade(self, dry_run: bool) -> Upgraded:
-        """One transaction an instance, so that the application can go on meanwhile."""
-        database = self.engine.database
-        upgraded, current, failures, last = 0, 0, [], ""
-        while rows := database.read(partial(self._rows_after, last)):
-            for row in rows:
-                last = row.id
-                try:
-                    database.read(partial(self._try_out, row))
-                    if row.version == self.kind.version:
-                        current += 1
-                        continue
-                    if not dry_run:
-                        self.announce(database.write(partial(self._upgrade, row.id)))
-                    upgraded += 1
-                except UnknownInstance:
-                    continue
-                except InstanceError as error:
-                    failures.append(error)
-        return Upgraded(upgraded, current, failures)
 
     def row(self, cursor: Cursor, id: str, query: str = _LOCK_BY_ID) -> Row:
         check_name("an id", id)
@@ -158,31 +128,6 @@ class Ledger(Generic[S, E]):
         if change.steps:
             change.save(cursor)
         return change, complaint
-
-    def _rows_after(self, id: str, cursor: Cursor) -> list[Row]:
-        query = f"{SELECT_ROW} WHERE machine = ? AND id > ? ORDER BY id LIMIT 100"
-        found = cursor.execute(query, (self.kind.name, id)).fetchall()
-        return list(map(Row._make, found))
-
-    def _try_out(self, row: Row, cursor: Cursor) -> None:
-        """Raise unless the state, the agenda and the pending actions all load."""
-        self.open(row)
-        for version, effect in cursor.execute(
-            "SELECT version, CAST(effect AS BLOB) FROM fsmgen_jobs"
-            " WHERE instance = ? AND effect IS NOT NULL",
-            (row.serial,),
-        ).fetchall():
-            try:
-                Storable(self.kind.machine, version).load_effect(effect)
-            except Exception as error:
-                error = ValueError(f"a pending action does not fit: {error}")
-                raise UnreadableInstance(self.kind.name, row.id, error) from None
-
-    def _upgrade(self, id: str, cursor: Cursor) -> Change[S, E]:
-        change = self.open(self.row(cursor, id))
-        if change.steps:
-            change.save(cursor)
-        return change
 
 
 def check_name(what: str, name: Any) -> None:

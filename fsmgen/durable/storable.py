@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import msgspec
-
 from fsmgen.runtime import Job, Machine
+from fsmgen.runtime.upgrades import load_stored
 
 T = TypeVar("T")
 
@@ -79,28 +78,8 @@ class Storable:
                 self.dump(effect.event)
 
     def _load(self, load: Callable[[bytes], T], data: bytes) -> T:
-        try:
-            value = load(data)
-        except ValueError:
-            upgrades = getattr(self._machine, "_UPGRADES", {})
-            chain = [upgrades[old] for old in sorted(upgrades) if old >= self._since]
-            if not chain:
-                raise
-            data = _upgraded(data, chain)
-            value = load(data)
+        if self._since < (self.MACHINE_VERSION or 1):
+            return load_stored(self._machine, load, data, self._since)
+        value = load(data)
         self._texts[id(value)] = value, data
         return value
-
-
-def _upgraded(data: bytes, chain: list[Callable[[Any], Any]]) -> bytes:
-    """An event or an effect goes through the upgrades only if it no longer loads."""
-    stored = msgspec.json.decode(data)
-    name = stored.get("effect") or stored.get("event")
-    try:
-        for upgrade in chain:
-            stored = upgrade(stored)
-        return msgspec.json.encode(stored)
-    except Exception as error:
-        raise ValueError(
-            f"`{name}` no longer fits the spec, and upgrading it raised {error!r}"
-        ) from error

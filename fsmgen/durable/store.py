@@ -12,8 +12,9 @@ from fsmgen.durable import catalog, pruning, threads
 from fsmgen.durable.base_store import CONCURRENCY, POLL, BaseStore
 from fsmgen.durable.catalog import PendingJob, Record, Summary
 from fsmgen.durable.dispatch import Shift
-from fsmgen.durable.ledger import Ledger, Upgraded
+from fsmgen.durable.ledger import Ledger
 from fsmgen.durable.storable import Storable
+from fsmgen.durable.sweep import Upgraded
 from fsmgen.runtime import Listener, SyncMachine
 from fsmgen.runtime.machine import E, S, Start
 
