@@ -14,10 +14,10 @@ from fsmgen.durable.errors import (
     summary,
 )
 from fsmgen.durable.storable import Storable
-from fsmgen.durable.upgrades import load_older_agenda
 from fsmgen.runtime import Instance, Machine, Step
 from fsmgen.runtime.machine import E, S, Start, name_of
 from fsmgen.runtime.snapshots import dump_agenda, load_agenda
+from fsmgen.runtime.upgrades import load_older_agenda
 
 # A longer chain of sends is left to a worker, so that no transaction is endless.
 MOST_STEPS = 200

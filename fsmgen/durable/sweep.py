@@ -8,7 +8,7 @@ from fsmgen.durable.change import SELECT_ROW, Change, Row
 from fsmgen.durable.database import Cursor
 from fsmgen.durable.errors import InstanceError, UnknownInstance, UnreadableInstance
 from fsmgen.durable.ledger import Ledger
-from fsmgen.durable.upgrades import Discarded, load_stored
+from fsmgen.runtime.upgrades import Discarded, load_stored
 
 _PAGE = f"{SELECT_ROW} WHERE machine = ? AND id > ? ORDER BY id LIMIT 100"
 _ACTIONS = (

@@ -12,7 +12,6 @@ is the one recorded there.
 from bisect import insort
 from collections import deque
 from collections.abc import Iterable
-from copy import copy
 from datetime import datetime
 from typing import Any
 
@@ -52,8 +51,13 @@ class Agenda:
 
     def copy(self) -> "Agenda":
         twin = Agenda()
-        for name in self.__slots__:
-            setattr(twin, name, copy(getattr(self, name)))
+        twin.token = self.token
+        twin.ready += self.ready
+        twin.alarms += self.alarms
+        twin.deferred += self.deferred
+        twin.stalled += self.stalled
+        twin.tasks |= self.tasks
+        twin.visits |= self.visits
         return twin
 
     @property

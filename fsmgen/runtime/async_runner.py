@@ -11,7 +11,7 @@ from fsmgen.runtime.clocks import Clock
 from fsmgen.runtime.context import running_work
 from fsmgen.runtime.errors import MailboxFull, NotRunning, RunnerError
 from fsmgen.runtime.machine import AsyncMachine, E, S, Start
-from fsmgen.runtime.snapshots import load_instance
+from fsmgen.runtime.saving import load_instance
 from fsmgen.runtime.steps import Listener, Step
 
 A = TypeVar("A")

@@ -9,7 +9,7 @@ from fsmgen.runtime.clocks import SYSTEM_CLOCK, Clock
 from fsmgen.runtime.errors import Refused, StepFailed
 from fsmgen.runtime.instance import Instance
 from fsmgen.runtime.machine import E, Machine, S, Start, name_of
-from fsmgen.runtime.snapshots import dump_instance
+from fsmgen.runtime.saving import dump_instance
 from fsmgen.runtime.steps import Job, Listener, Step
 
 logger = logging.getLogger("fsmgen.runtime")

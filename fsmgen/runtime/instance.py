@@ -39,6 +39,9 @@ class Instance(Generic[S, E]):
         missing = [e for e in machine.resume(state) if _owner(e) not in started]
         return instance, instance._begin("start", (*effects, *missing), now, [])
 
+    def copy(self) -> "Instance[S, E]":
+        return Instance(self.machine, self.id, self.state, self.agenda.copy())
+
     def resume(self, now: float) -> Step[S, E]:
         """Bring a loaded instance in line with its spec, which may have changed.
 

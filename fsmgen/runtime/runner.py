@@ -27,7 +27,7 @@ from fsmgen.runtime.clocks import Clock, seconds
 from fsmgen.runtime.context import Current, find_current, found_on_stack, running_work
 from fsmgen.runtime.errors import ActionFailed, Runaway, RunnerError
 from fsmgen.runtime.machine import E, S, Start, SyncMachine, members, name_of
-from fsmgen.runtime.snapshots import load_instance
+from fsmgen.runtime.saving import load_instance
 from fsmgen.runtime.steps import Job, Listener, Step
 
 A = TypeVar("A")

@@ -1,4 +1,4 @@
-"""The stored form of an agenda, and of a whole instance. Both are JSON."""
+"""The stored form of an agenda, which is JSON."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -8,14 +8,13 @@ import msgspec
 from msgspec import Raw, Struct
 
 from fsmgen.runtime.agenda import NO_VISIT, Agenda, Entry
-from fsmgen.runtime.instance import Instance
-from fsmgen.runtime.machine import E, Machine, S
+from fsmgen.runtime.machine import Machine
 from fsmgen.runtime.steps import Cause, Job
 
 FORMAT = 1
 
 
-class _Stored(Struct):
+class Stored(Struct):
     format: int
 
 
@@ -33,7 +32,7 @@ class _StoredTask(Struct):
     effect: Raw
 
 
-class _StoredAgenda(_Stored, omit_defaults=True):
+class _StoredAgenda(Stored, omit_defaults=True):
     token: int
     # The machine's version when this was written.
     version: int | None = None
@@ -45,13 +44,7 @@ class _StoredAgenda(_Stored, omit_defaults=True):
     visits: dict[str, int] = {}
 
 
-class _StoredInstance(_Stored):
-    id: str
-    state: Raw
-    agenda: Raw
-
-
-_T = TypeVar("_T", bound=_Stored)
+_T = TypeVar("_T", bound=Stored)
 
 
 def dump_agenda(machine: Machine[Any, Any], agenda: Agenda) -> bytes:
@@ -79,64 +72,42 @@ def dump_agenda(machine: Machine[Any, Any], agenda: Agenda) -> bytes:
 
 
 def load_agenda(machine: Machine[Any, Any], data: bytes | str) -> Agenda:
-    """Raises ValueError for data that is damaged, or in a newer format.
-
-    Timers and tasks of another version of the machine are left out if they no longer
-    load: `Instance.resume` then starts those that the upgraded state has.
-    """
-    stored = _decode(data, _StoredAgenda)
-    upgraded = stored.version != machine.MACHINE_VERSION
+    """Raises ValueError for data that is damaged, or in a newer format."""
+    stored = decode(data, _StoredAgenda)
     agenda = Agenda()
     agenda.token = stored.token
     agenda.visits = stored.visits
 
-    def leave_out(owner: str | None, error: ValueError) -> None:
-        if owner is None or not upgraded:
-            raise ValueError(f"cannot load pending work: {error}") from error
-        agenda.visits.pop(owner, None)
-
     def load(entries: list[_StoredEntry]) -> list[Entry]:
-        loaded = []
-        for e in entries:
-            try:
-                event = machine.load_event(bytes(e.event))
-                loaded.append(Entry(e.time, e.token, e.cause, event, e.owner, e.visit))
-            except ValueError as error:
-                leave_out(e.owner, error)
-        return loaded
+        events = (machine.load_event(bytes(e.event)) for e in entries)
+        return [
+            Entry(e.time, e.token, e.cause, event, e.owner, e.visit)
+            for e, event in zip(entries, events, strict=True)
+        ]
 
-    if stored.alarms:
-        agenda.alarms = load(stored.alarms)
-    if stored.ready or stored.deferred or stored.stalled:
-        agenda.ready = deque(load(stored.ready))
-        agenda.deferred = load(stored.deferred)
-        agenda.stalled = load(stored.stalled)
-    for name, task in stored.tasks.items():
-        try:
+    try:
+        if stored.alarms:
+            agenda.alarms = load(stored.alarms)
+        if stored.ready or stored.deferred or stored.stalled:
+            agenda.ready = deque(load(stored.ready))
+            agenda.deferred = load(stored.deferred)
+            agenda.stalled = load(stored.stalled)
+        for name, task in stored.tasks.items():
             effect = machine.load_effect(bytes(task.effect))
             agenda.tasks[name] = Job(task.token, effect)
-        except ValueError as error:
-            leave_out(name, error)
+    except ValueError as error:
+        raise ValueError(f"cannot load pending work: {error}") from error
     return agenda
 
 
-def dump_instance(instance: Instance[Any, Any]) -> bytes:
-    state = instance.machine.to_json(instance.state)
-    agenda = dump_agenda(instance.machine, instance.agenda)
-    stored = _StoredInstance(FORMAT, instance.id, Raw(state), Raw(agenda))
-    return msgspec.json.encode(stored)
+def version_of(agenda: bytes) -> int:
+    """The version of the machine that stored an agenda. One with none counts as 1."""
+    return decode(agenda, _StoredAgenda).version or 1
 
 
-def load_instance(machine: Machine[S, E], data: bytes | str) -> Instance[S, E]:
-    stored = _decode(data, _StoredInstance)
-    state = machine.from_json(bytes(stored.state))
-    agenda = load_agenda(machine, bytes(stored.agenda))
-    return Instance(machine, stored.id, state, agenda)
-
-
-def _decode(data: bytes | str, shape: type[_T]) -> _T:
+def decode(data: bytes | str, shape: type[_T]) -> _T:
     try:
-        found = msgspec.json.decode(data, type=_Stored).format
+        found = msgspec.json.decode(data, type=Stored).format
         if found != FORMAT:
             raise ValueError(
                 f"the snapshot has format {found}, and this fsmgen reads format {FORMAT}"

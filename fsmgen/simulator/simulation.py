@@ -69,11 +69,7 @@ class Simulation:
         return self._settle(until, before)
 
     def moment(self) -> Moment:
-        instance = self.instance
-        twin = Instance(
-            self.machine, instance.id, instance.state, instance.agenda.copy()
-        )
-        return Moment(twin, self.now)
+        return Moment(self.instance.copy(), self.now)
 
     def go_back(self, moment: Moment) -> None:
         self.instance, self.now = moment.instance, moment.now

@@ -1,6 +1,8 @@
 import asyncio
 import json
 import random
+import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -136,6 +138,35 @@ def test_a_timer_that_is_gone_needs_a_new_version(clock):
         Runner.restore(version(1, "on e -> A"), Recorder(), saved, clock=clock)
     new = version(2, "on e -> A")
     assert Runner.restore(new, Recorder(), saved, clock=clock).next_deadline is None
+
+
+def test_an_upgrade_keeps_a_renamed_states_deadline_and_deferred_event(
+    clock, monkeypatch
+):
+    def rename(stored):
+        if stored.get("event") == "note":
+            return {"event": "remark", "text": stored["text"]}
+        return {**stored, "state": "Unpaid"} if stored["state"] == "Open" else stored
+
+    monkeypatch.setitem(sys.modules, "renaming", SimpleNamespace(rename=rename))
+    old_text = """
+        machine M version 1
+        event note(text: str)
+        action log(text: str)
+        state Open { after 1h -> Late; defer note }
+        state Late { on note { log(event.text) } }
+    """
+    new_text = old_text.replace("Open", "Unpaid").replace("note", "remark")
+    upgrade = "version 2; from renaming import rename; upgrade from 1 with rename"
+    old, new = machine(old_text), machine(new_text.replace("version 1", upgrade))
+    runner = Runner(old, Recorder(), old.start(), clock=clock)
+    runner.send(old.NoteEvent("hello"))
+    clock.advance(600)
+    actions = Recorder()
+    restored = Runner.restore(new, actions, runner.snapshot(), clock=clock)
+    assert restored.next_deadline == 3600
+    restored.run_for(3000)
+    assert actions.calls == [("log", "hello")]
 
 
 def test_bad_snapshots_are_value_errors(shop, door):

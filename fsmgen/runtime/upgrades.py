@@ -110,7 +110,6 @@ def load_older_agenda(
 class _Undecoded:
     """Stands in for a machine, leaving each event and effect as its JSON."""
 
-    MACHINE_VERSION = None
     load_event = load_effect = bytes
 
 
