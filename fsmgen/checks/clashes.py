@@ -10,6 +10,7 @@ from fsmgen.diagnostics import Note, Report
 from fsmgen.model import names
 from fsmgen.model.machine import (
     Enum,
+    EnumMember,
     Event,
     Field,
     History,
@@ -35,9 +36,9 @@ class _Namespace:
         name = unicodedata.normalize("NFKC", name)
         first = self.owners.setdefault(name, symbol)
         if name in self.reserved:
-            message = (
-                f"`{symbol.name}` needs the {self.what} `{name}`, which is reserved"
-            )
+            message = f"the {self.what} `{name}` is reserved"
+            if name != symbol.name:
+                message += f", and {_describe(symbol)} would need it"
             self.report.error(symbol.span, "name-clash", message, _way_out(symbol))
         elif first is not symbol:
             _report_clash(first, symbol, f"{self.what} `{name}`", self.report)
@@ -67,7 +68,9 @@ def _describe(symbol: Symbol) -> str:
 def _way_out(symbol: Symbol) -> str:
     if isinstance(symbol, Imported):
         return f"import it under another name: `{symbol.original} as ...`"
-    if isinstance(symbol, State | Event) and "." not in symbol.name:
+    if isinstance(symbol, EnumMember) and not symbol.name.isupper():
+        return f'write `{symbol.name.upper()} as "{symbol.stored}"`'
+    if isinstance(symbol, State | Event) and "." not in symbol.name and symbol.stored:
         return f'rename it; `as "{symbol.stored}"` keeps the name that is stored'
     return "rename it"
 
@@ -84,6 +87,7 @@ def check_clashes(plans: Plans, report: Report) -> None:
     for owner, fields in _field_lists(machine):
         _check_fields(owner, fields, types, report)
     _check_methods(plans, types, report)
+    _check_bare_names(machine, report)
     _check_stored(machine, report)
     for symbol in machine.globals.values():
         if isinstance(symbol, Enum):
@@ -100,7 +104,8 @@ def _usable(symbol: Symbol, spelling: str, report: Report) -> bool:
 
 def _check_module(machine: Machine, report: Report) -> _Namespace:
     reserved = names.API | names.CONTROL_EFFECTS | names.NEEDED_BUILTINS
-    module = _Namespace(report, "Python name", reserved | names.CLASS_ATTRIBUTES)
+    reserved |= names.CLASS_ATTRIBUTES | {"event", "self"}
+    module = _Namespace(report, "Python name", reserved)
     state_members = _Namespace(report, "member of `StateName`")
     for symbol in machine.globals.values():
         if _usable(symbol, symbol.name, report):
@@ -155,7 +160,12 @@ def _field_lists(machine: Machine) -> Iterator[tuple[Symbol, list[Field]]]:
 def _check_fields(
     owner: Symbol, fields: list[Field], types: dict[str, Symbol], report: Report
 ) -> None:
-    reserved = {"self", *names.CLASS_ATTRIBUTES, *names.API_TYPES}
+    reserved = {
+        "self",
+        *names.CLASS_ATTRIBUTES,
+        *names.API_TYPES,
+        *names.CONTROL_EFFECTS,
+    }
     if isinstance(owner, State | Machine):
         reserved.add("event")
     if isinstance(owner, State):
@@ -196,6 +206,19 @@ def _check_methods(plans: Plans, types: dict[str, Symbol], report: Report) -> No
         _check_hiding(action, action.method, types, report)
     for task in machine.tasks.values():
         _check_hiding(task, task.method, types, report)
+
+
+def _check_bare_names(machine: Machine, report: Report) -> None:
+    """An expression that uses one of these by name must have only one meaning."""
+    fields = [*machine.context, *(f for state in machine.states for f in state.fields)]
+    tables = machine.globals, machine.guards, machine.actions
+    for symbol in *fields, *(each for table in tables for each in table.values()):
+        if symbol.name in names.EXPRESSION_WORDS:
+            message = f"`{symbol.name}` already has a meaning in expressions"
+            report.error(symbol.span, "name-clash", message, _way_out(symbol))
+    for each in fields:
+        if guard := machine.guards.get(each.name):
+            _report_clash(guard, each, f"name `{each.name}`", report)
 
 
 def _check_stored(machine: Machine, report: Report) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fsmgen.diagnostics import Note, Report
-from fsmgen.model.machine import History, State, Symbol
+from fsmgen.model.machine import Event, History, State, Symbol
 from fsmgen.plans.plan import Enter, Move, Plans, Resume, Step
 
 
@@ -31,13 +31,25 @@ def check_warnings(plans: Plans, report: Report) -> None:
                 f"`{state.name}` handles no event, but is not final",
                 f"add a transition, or write `final state {state.name}`",
             )
-        if state.finished and not any(each.final for each in state.subtree()):
-            report.warning(
-                state.finished.span,
-                "never-finishes",
-                f"`{state.name}` has no final state inside it, so it never finishes",
-                "add a `final state` to it",
-            )
+    for state in plans.machine.root.subtree():
+        if state.finished and (why := _why_unfinished(state)):
+            report.warning(state.finished.span, "never-finishes", *why)
+
+
+def _why_unfinished(state: State) -> tuple[str, str] | None:
+    """A message and a hint, if `finished` can never be raised for `state`."""
+    if state.parent is None:
+        message = "a top-level final state halts the machine, so this is never taken"
+        return message, "name the state to wait for: `finished Name`"
+    if state.final:
+        message = f"`{state.name}` is final; what finishes is the state around it"
+        return message, "name that state, or leave the name out"
+    if state.parallel:
+        return next(filter(None, map(_why_unfinished, state.children)), None)
+    if any(each.final for each in state.children):
+        return None
+    message = f"`{state.name}` has no final child, so it never finishes"
+    return message, "add a `final state` to it"
 
 
 def _crosses_regions(move: Move) -> bool:
@@ -49,10 +61,11 @@ def _is_dead_end(state: State, leaving: set[State | None]) -> bool:
     if state.children or state.final:
         return False
     lineage = list(state.lineage())
-    in_parallel = any(each.parallel for each in lineage)
-    return not any(
-        each.transitions or (in_parallel and each in leaving) for each in lineage
-    )
+    transitions = (t for each in lineage for t in each.transitions)
+    if any(each.parallel for each in lineage):
+        return not any(transitions) and leaving.isdisjoint(lineage)
+    # Only another region could finish something while the machine rests here.
+    return all(each.event and each.event.origin == "finished" for each in transitions)
 
 
 def _shadowed(plans: Plans, report: Report) -> set[Move]:
@@ -74,7 +87,27 @@ def _shadowed(plans: Plans, report: Report) -> set[Move]:
                         "put the guarded transitions first, each with its own guard",
                         Note(first.transition.span, "this one comes first"),
                     )
+        shadowed.update(_forestalled(by_event, report))
     return shadowed
+
+
+def _forestalled(
+    by_event: dict[Event | None, list[Move]], report: Report
+) -> list[Move]:
+    """A state with an unguarded `always` is never there when an event comes."""
+    always = next((each for each in by_event.get(None, ()) if not each.guard), None)
+    if always is None or always.transition is None:
+        return []
+    moves = [each for event in by_event if event for each in by_event[event]]
+    for transition in filter(None, (each.transition for each in moves)):
+        report.warning(
+            transition.span,
+            "shadowed-transition",
+            "this transition is never taken: an `always` with no guard comes first",
+            "give the `always` a guard, or move this to its target",
+            Note(always.transition.span, "this is taken at once"),
+        )
+    return moves
 
 
 def _reachable(plans: Plans, shadowed: set[Move]) -> set[State]:
@@ -103,7 +136,11 @@ def _reachable(plans: Plans, shadowed: set[Move]) -> set[State]:
 def _unused(plans: Plans, report: Report) -> None:
     machine = plans.machine
     used = {symbol for _, symbol in machine.uses}
-    misspelt = {each.replacement for each in report.diagnostics}
+    errors = [each for each in report.diagnostics if each.severity == "error"]
+    misspelt = {each.replacement for each in errors}
+    # What is declared twice, or clashes, has a finding already.
+    faulty = {each.span for each in errors}
+    faulty |= {note.span for each in errors for note in each.notes}
     kinds: dict[str, Sequence[Symbol]] = {
         "": [*machine.globals.values()],
         "the guard ": [*machine.guards.values()],
@@ -113,7 +150,7 @@ def _unused(plans: Plans, report: Report) -> None:
     }
     for kind, symbols in kinds.items():
         for symbol in symbols:
-            if symbol not in used and symbol.name not in misspelt:
+            if not (symbol in used or symbol.name in misspelt or symbol.span in faulty):
                 message = f"{kind}`{symbol.name}` is never used"
                 report.warning(symbol.span, "unused", message, "use it, or remove it")
     handled = {move.event for move in plans.all_moves() if not move.defers}

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Sequence
 
 from fsmgen.diagnostics import Note, Report, Span
-from fsmgen.model.machine import Field, Keyword, Symbol
+from fsmgen.model.machine import Field, Keyword, State, Symbol
 from fsmgen.syntax.tree import span_of
 
 
@@ -40,7 +40,14 @@ def bind(
         )
     for keyword in keywords:
         fields = [each for each in nameable if each.name == keyword.name]
-        if not fields:
+        if not fields and (owner := _ancestor_with(callee, keyword.name)):
+            report.error(
+                keyword.span,
+                "not-entered",
+                f"`{keyword.name}` is a field of `{owner.name}`, which is not entered here",
+                f"assign it instead: `{{ {keyword.name} = ... }}`",
+            )
+        elif not fields:
             report.unknown(
                 keyword.span,
                 f"`{callee.name}` has no field called `{keyword.name}`",
@@ -57,6 +64,11 @@ def bind(
             )
         given.update(dict.fromkeys(fields, keyword.value))
     return given
+
+
+def _ancestor_with(callee: Symbol, name: str) -> State | None:
+    states = callee.lineage() if isinstance(callee, State) else ()
+    return next((s for s in states if any(f.name == name for f in s.fields)), None)
 
 
 def report_missing(

@@ -193,7 +193,8 @@ class Behaviour:
         self, node: tree.Transition, source: State, nodes: list[State | History]
     ) -> None:
         for target, call in zip(nodes, node.targets, strict=True):
-            if isinstance(target, State) and not source.contains(target):
+            state = target.parent if isinstance(target, History) else target
+            if target not in source.histories and not source.contains(state):
                 self.report.error(
                     call.name.span,
                     "not-local",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import keyword
 from collections.abc import Mapping
 from typing import TypeVar
 
@@ -98,6 +99,7 @@ class Declarations:
     def _declare(self, item: tree.Item) -> Symbol | None:
         machine = self.machine
         if isinstance(item, tree.Import):
+            self._check_importable(item)
             for each in item.names:
                 name = each.alias or each.name
                 module, original = item.module.text, each.name.text
@@ -119,6 +121,13 @@ class Declarations:
                 enum = Enum(*named, self._members(item))
                 return self._add(machine.globals, enum, machine.guards)
         return None
+
+    def _check_importable(self, item: tree.Import) -> None:
+        for name in item.module, *(each.name for each in item.names):
+            for word in filter(keyword.iskeyword, name.text.split(".")):
+                message = f"`{word}` is a keyword of Python, so it cannot be imported"
+                hint = "write the name as a Python `import` would have it"
+                self.report.error(name.span, "bad-name", message, hint)
 
     def _members(self, enum: tree.Enum) -> list[EnumMember]:
         members: dict[str, EnumMember] = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,6 +25,7 @@ from fsmgen.model.machine import (
     Symbol,
 )
 from fsmgen.model.mutation import remedy_for_mutation
+from fsmgen.model.purity import draws_lots, reads_clock
 from fsmgen.syntax import tree
 from fsmgen.syntax.tree import span_of
 
@@ -60,6 +62,8 @@ def dotted_name(node: ast.expr) -> tree.Name | None:
     match node:
         case ast.Name():
             return tree.Name(span_of(node), node.id)
+        case ast.Constant(value=None | True | False):
+            return tree.Name(span_of(node), str(node.value))
         case ast.Attribute() if first := dotted_name(node.value):
             return tree.Name(span_of(node), f"{first.text}.{node.attr}")
     return None
@@ -74,6 +78,7 @@ class Expressions:
         self.report: Report = lookup.report
         self._guards: list[tuple[Guard, Span]] = []
         self._expanded = 0
+        self._callee: ast.expr | None = None
 
     def value(self, node: ast.expr, scope: Scope) -> ast.expr:
         self._expanded = 0
@@ -217,7 +222,9 @@ class Expressions:
                     Note(symbol.span, "it is defined here"),
                 )
             return GlobalRef(symbol)
-        if node.id not in names.PURE_BUILTINS:
+        # A bare `format` beside `event.format` is a slip, unless it is called.
+        slip = node is not self._callee and _has_field(scope.event, node.id)
+        if slip or node.id not in names.PURE_BUILTINS:
             self._explain_unknown(node, scope)
         return node
 
@@ -230,9 +237,11 @@ class Expressions:
             hint = "an action has no value: call it as a statement of its own"
         elif name in machine.tasks:
             hint = f"start it with `run {name}(...)`, and handle `on {name}.done`"
-        elif scope.event and any(each.name == name for each in scope.event.fields):
+        elif _has_field(scope.event, name):
             hint = f"did you mean `event.{name}`?"
-        elif scope.state is None and any(each.name == name for each in machine.context):
+        elif scope.state is None and (
+            name in machine.guards or any(each.name == name for each in machine.context)
+        ):
             hint = "a default or a constant can use only constants and imports"
         elif any(each.name == name for each in machine.states):
             hint = f"to test a state, write `active({name})`"
@@ -242,6 +251,8 @@ class Expressions:
             hint = (
                 f"it is a field of `{owner.name}`; pass it on, or keep it in `context`"
             )
+        elif node is self._callee and hasattr(builtins, name):
+            hint = "a spec has only the pure builtins; use it in an imported function"
         if hint:
             self._error(
                 span_of(node), "unknown-name", f"`{name}` is not a value here", hint
@@ -351,22 +362,31 @@ class Expressions:
                 f"the guard `{node.func.id}` is a condition, not a function",
                 f"write `{node.func.id}` without brackets",
             )
+        self._callee = node.func
         callee = self._visit(node.func, scope, depth + 1)
         positional = [self._visit(each, scope, depth + 1) for each in node.args]
         values = [self._visit(each.value, scope, depth + 1) for each in node.keywords]
         pairs = list(zip(node.keywords, values, strict=True))
-        if remedy := remedy_for_mutation(callee):
-            message = "this call changes a value in place, but a state never changes"
-            self._error(span_of(node), "mutation", message, remedy)
+        self._check_pure(callee, span_of(node))
         if isinstance(callee, GlobalRef) and isinstance(callee.symbol, Record):
             record, keywords = callee.symbol, [_keyword(*pair) for pair in pairs]
-            if not any(isinstance(each, ast.Starred) for each in positional):
-                self._bind(record, record.fields, positional, keywords, span_of(node))
+            self._bind(record, record.fields, positional, keywords, span_of(node))
         renamed = [
             ast.copy_location(ast.keyword(names.identifier(old.arg or ""), value), old)
             for old, value in pairs
         ]
         return ast.Call(callee, positional, renamed)
+
+    def _check_pure(self, callee: ast.expr, span: Span) -> None:
+        hint = "pass the value in, as a field of an event or as an argument of `start`"
+        if remedy := remedy_for_mutation(callee):
+            message = "this call changes a value in place, but a state never changes"
+            self._error(span, "mutation", message, remedy)
+        elif reads_clock(callee):
+            self._error(span, "impure", "a machine has no clock to read", hint)
+        elif draws_lots(callee):
+            message = "this is random, so the same events will not give the same state"
+            self.report.warning(span, "impure", message, hint)
 
     def _bind(
         self,
@@ -388,6 +408,10 @@ class Expressions:
 
 
 _LOAD = ast.Load()
+
+
+def _has_field(event: Event | None, name: str) -> bool:
+    return event is not None and any(each.name == name for each in event.fields)
 
 
 def _keyword(node: ast.keyword, value: ast.expr) -> Keyword:

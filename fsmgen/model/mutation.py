@@ -11,7 +11,7 @@ _REMEDIES = {
     "append": "make a new list: `items += [item]`",
     "extend": "make a new list: `items += more`",
     "insert": "make a new list: `items = items[:n] + [item] + items[n:]`",
-    "pop": "read `items[-1]`, then assign `items = items[:-1]`",
+    "pop": "read the item, then assign a copy without it: `items = items[:-1]`",
     "sort": "assign `items = sorted(items)`",
     "reverse": "assign `items = items[::-1]`",
     "clear": "assign an empty value: `items = []`",
@@ -24,6 +24,8 @@ _MUTATORS = frozenset(_REMEDIES) | frozenset("""
     remove popitem appendleft extendleft popleft rotate move_to_end difference_update
     intersection_update symmetric_difference_update
     """.split())
+# mypy catches the others on an imported list or dict, since they return nothing.
+_WITH_RESULT = ("pop", "popitem", "popleft", "setdefault")
 _MUTABLE_MODULES = ("collections", "collections.abc", "typing")
 
 
@@ -31,7 +33,7 @@ def remedy_for_mutation(callee: ast.expr) -> str | None:
     """How to do without the call, if it is one that changes its receiver."""
     if not isinstance(callee, ast.Attribute) or callee.attr not in _MUTATORS:
         return None
-    if _is_users_own(callee.value):
+    if callee.attr not in _WITH_RESULT and _is_users_own(callee.value):
         return None
     return _REMEDIES.get(callee.attr, "assign a new value to the field instead")
 

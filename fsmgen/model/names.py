@@ -35,9 +35,12 @@ BUILTIN_TYPES = frozenset(
 )
 
 PURE_BUILTINS = (BUILTIN_TYPES - {"object"}) | frozenset("""
-    abs all any bin chr divmod enumerate filter format hex isinstance len map max min
-    oct ord pow range repr reversed round sorted sum zip
+    abs all any ascii bin chr divmod enumerate filter format hex isinstance iter len map
+    max min next oct ord pow range repr reversed round slice sorted sum zip
     """.split())
+
+# An expression reads these as Python does, whatever the spec declares.
+EXPRESSION_WORDS = frozenset({"None", "True", "False", "not"})
 
 
 def identifier(name: str) -> str:

@@ -99,7 +99,7 @@ class Statements:
                     span,
                     "mutation",
                     "this changes a value in place, but a state never changes",
-                    "assign a whole field, as in `prices |= {key: value}`",
+                    _instead_of_assigning(node.target),
                 )
         return None
 
@@ -138,3 +138,12 @@ class Statements:
                 hint = "assign the value to a field, or declare an `action` for a side effect"
         self.report.error(node.span, "no-effect", "this statement does nothing", hint)
         return None
+
+
+def _instead_of_assigning(target: ast.expr) -> str:
+    match target:
+        case ast.Attribute(value=ast.Name(id="event")):
+            return "an event is fixed; keep the value in a field"
+        case ast.Attribute():
+            return "assign a new record to the field, as in `point = Point(1, point.y)`"
+    return "assign a whole field, as in `prices |= {key: value}`"
