@@ -14,11 +14,10 @@ from typing import (
     ClassVar,
     Final,
     Literal,
-    Never,
     Protocol,
     TypeAlias,
     assert_never,
-    cast,
+    final,
 )
 
 from msgspec import UNSET, Raw, Struct, UnsetType, field, to_builtins
@@ -31,8 +30,16 @@ from fsmgen.agents.nodes import Generation
 MACHINE_NAME: Final = "SearchChat"
 MACHINE_VERSION: Final[int | None] = None
 
+
+def _default_history() -> list[Message]:
+    return [
+        Message("system", "Look facts up before you state them, and name your sources.")
+    ]
+
+
 HISTORY_TOKENS: Final = 16000
-"""A stored conversation loses its oldest turns beyond this size."""
+"""A conversation forgets its oldest turns beyond either limit."""
+HISTORY_MESSAGES: Final = 300
 
 
 class StateName(StrEnum):
@@ -50,13 +57,7 @@ class EventName(StrEnum):
 class Context(Struct, frozen=True, forbid_unknown_fields=True):
     """The data that every state holds."""
 
-    history: list[Message] = field(
-        default_factory=lambda: [
-            Message(
-                "system", "Look facts up before you state them, and name your sources."
-            )
-        ]
-    )
+    history: list[Message] = field(default_factory=_default_history)
 
 
 # Events
@@ -66,12 +67,14 @@ class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event")
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class UserInputEvent(_Event, frozen=True, tag="user_input"):
     NAME: ClassVar[Literal[EventName.USER_INPUT]] = EventName.USER_INPUT
 
     question: str
 
 
+@final
 class ToolGenerationDoneEvent(_Event, frozen=True, tag="tool_generation.done"):
     """The task `tool_generation` returned."""
 
@@ -83,6 +86,7 @@ class ToolGenerationDoneEvent(_Event, frozen=True, tag="tool_generation.done"):
     result: list[Message]
 
 
+@final
 class ToolGenerationFailedEvent(_Event, frozen=True, tag="tool_generation.failed"):
     """The task `tool_generation` raised; `error` is the exception's type."""
 
@@ -194,6 +198,10 @@ class AsyncActions(Protocol):
     ) -> Awaitable[list[Message]] | list[Message]: ...
 
 
+# These never differ, so each is built once.
+_CANCEL_TOOL_GENERATION = CancelTask("tool_generation")
+
+
 # States
 
 
@@ -239,9 +247,8 @@ class Waiting(Research, frozen=True, tag="research.Waiting"):
         )
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case UserInputEvent():
-                return self.user_input(event.question)
+        if type(event) is UserInputEvent:
+            return self.user_input(event.question)
         return None
 
 
@@ -257,17 +264,17 @@ class Findings(Research, frozen=True, tag="research.Findings"):
         findings: list[Message] = result
         transcript: list[Message] = self.prompt + findings
         answer: Message = transcript[-1]
-        history: list[Message] = trim(transcript, HISTORY_TOKENS)
+        history: list[Message] = trim(transcript, HISTORY_TOKENS, HISTORY_MESSAGES)
         return Waiting(
             "", [], [], [], [], Message("assistant", ""), Context(history)
-        ), (CancelTask("tool_generation"), ReplyEffect(answer.content))
+        ), (_CANCEL_TOOL_GENERATION, ReplyEffect(answer.content))
 
     def tool_generation_failed(
         self, error: str, message: str
     ) -> tuple[Waiting, tuple[Effect, ...]]:
         """The task `tool_generation` raised; `error` is the exception's type."""
         return Waiting("", [], [], [], [], Message("assistant", ""), self.context), (
-            CancelTask("tool_generation"),
+            _CANCEL_TOOL_GENERATION,
             ReportFailureEffect("findings", error, message),
         )
 
@@ -275,13 +282,12 @@ class Findings(Research, frozen=True, tag="research.Findings"):
         return self, (Defer(UserInputEvent(question)),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ToolGenerationDoneEvent():
-                return self.tool_generation_done(event.result)
-            case ToolGenerationFailedEvent():
-                return self.tool_generation_failed(event.error, event.message)
-            case UserInputEvent():
-                return self._on_user_input(event.question)
+        if type(event) is ToolGenerationDoneEvent:
+            return self.tool_generation_done(event.result)
+        if type(event) is ToolGenerationFailedEvent:
+            return self.tool_generation_failed(event.error, event.message)
+        if type(event) is UserInputEvent:
+            return self._on_user_input(event.question)
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
@@ -305,11 +311,7 @@ _Result: TypeAlias = "tuple[State, tuple[Effect, ...]]"
 def start(*, history: list[Message] | UnsetType = UNSET) -> Waiting:
     """The initial state."""
     if history is UNSET:
-        history = [
-            Message(
-                "system", "Look facts up before you state them, and name your sources."
-            )
-        ]
+        history = _default_history()
     return Waiting("", [], [], [], [], Message("assistant", ""), Context(history))
 
 
@@ -399,14 +401,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -429,18 +434,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -467,18 +472,27 @@ def dump(value: Event | Effect) -> bytes:
 
 
 def load_event(data: bytes | str) -> Event:
-    value: Event = _decoder(Event).decode(data)
+    """An event from `dump`. Only for data that you stored yourself."""
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
-    value: Effect = _decoder(Effect).decode(data)
+    """An effect from `dump`. Only for data that you stored yourself."""
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True, enc_hook=_encode_other)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -491,7 +505,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

@@ -13,14 +13,15 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 _WORD = re.compile(r"\w+(?:[-./@]\w+)*")
+_LIKE_AN_IDENTIFIER = re.compile(r"[\d_]|[A-Z]{3}")
 
 
 class Question:
     """A text with its embedding, who asks, and what it is about.
 
     `about` is whatever else the answer depends on, such as the order under
-    discussion. Words with a digit in them count too: embeddings put "ORD-1001" and
-    "ORD-1002" as close together as two wordings of one question.
+    discussion. Words that look like identifiers count too: embeddings put "ORD-1001"
+    and "ORD-1002" as close together as two wordings of one question.
     """
 
     def __init__(
@@ -34,8 +35,8 @@ class Question:
         length = math.hypot(*vector)
         if not 0 < length < math.inf:
             raise ValueError("an embedding must be finite and not all zero")
-        words = _WORD.findall(text.casefold())
-        identifiers = tuple(word for word in words if any(map(str.isdigit, word)))
+        words = filter(_LIKE_AN_IDENTIFIER.search, _WORD.findall(text))
+        identifiers = tuple(map(str.casefold, words))
         self.text = text
         self.scope = (customer, about, identifiers, len(vector))
         self.direction = array("f", [each / length for each in vector])

@@ -197,7 +197,7 @@ class Client:
         try:
             yield bill
         except errors.ServiceError as error:
-            if error.status is not None:
+            if error.status is not None and not bill.spent.completion_tokens:
                 bill.spent = Usage()
             raise
         finally:
@@ -230,7 +230,9 @@ class Client:
                 await self._send(body, completion, deadline)
             finally:
                 message = completion.message()
-                bill.spent = completion.usage or Usage(prompt, estimate_tokens(message))
+                has_begun = message.content or message.tool_calls
+                answer = estimate_tokens(message) if has_begun else 0
+                bill.spent = completion.usage or Usage(prompt, answer)
         completion.check()
         return Reply([message], bill.spent, completion.finish_reason)
 
@@ -239,8 +241,8 @@ class Client:
     ) -> None:
         """Send `body`, in the other dialect where the server refuses the usual one.
 
-        OpenAI's reasoning models refuse `max_tokens`, the only name that Ollama
-        knows. DeepSeek refuses a schema in `response_format`.
+        OpenAI's reasoning models refuse a temperature, and `max_tokens`, the only name
+        that Ollama knows. DeepSeek refuses a schema in `response_format`.
         """
         while True:
             refused = {
@@ -251,6 +253,8 @@ class Client:
                 sent["max_completion_tokens"] = sent.pop("max_tokens")
             if "response_format" in refused and "response_format" in sent:
                 sent["response_format"] = {"type": "json_object"}
+            if "temperature" in refused:
+                sent.pop("temperature", None)
             try:
                 return await self._endpoint.request(
                     "/chat/completions",
@@ -272,6 +276,8 @@ def _refused_parameter(error: errors.ServiceError) -> str | None:
             return "max_tokens"
         if "response_format" in str(error):
             return "response_format"
+        if "Unsupported" in str(error) and "'temperature'" in str(error):
+            return "temperature"
     return None
 
 

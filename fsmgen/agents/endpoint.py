@@ -80,6 +80,7 @@ class Endpoint:
             waiting.client.auth = httpx.BasicAuth(url.username, url.password)
         waiting.client.headers.update(headers)
         self._url = url.copy_with(username=None, password=None)
+        self._urls: dict[str, httpx.URL] = {}
         self.host = url.netloc.decode()
 
     async def request(
@@ -93,9 +94,10 @@ class Endpoint:
         may_retry: Callable[[], bool] = lambda: True,
     ) -> T:
         """POST `json`, or GET without it, and give a successful response to `read`."""
-        url = self._url.copy_with(path=self._url.path.rstrip("/") + path)
-        if query:
-            url = url.copy_merge_params(query)
+        if path not in self._urls:
+            whole = self._url.path.rstrip("/") + path
+            self._urls[path] = self._url.copy_with(path=whole)
+        url = self._urls[path].copy_merge_params(query) if query else self._urls[path]
         content = None if json is None else msgspec.json.encode(json)
         for attempt in itertools.count():
             try:

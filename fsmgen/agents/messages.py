@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from typing import Literal
 
@@ -44,22 +45,35 @@ def estimate_tokens(value: object) -> int:
     return -(-len(_encode(value)) // _BYTES_A_TOKEN)
 
 
-def trim(messages: Sequence[Message], max_tokens: int) -> list[Message]:
+def trim(
+    messages: Sequence[Message], max_tokens: int, max_messages: int = sys.maxsize
+) -> list[Message]:
     """Drop the oldest turns until the rest fits in about `max_tokens`.
 
-    A turn is a user's message with all that follows it, so a tool call never loses
-    its results. System messages and the newest turn stay, even if they do not fit.
+    A turn is a user's message with all that follows it. If the newest is too long by
+    itself, it loses its oldest answers, each with the results of its tool calls. System
+    messages, the newest question and its newest answer stay, even if they do not fit.
     """
     excess = len(_encode(messages)) - max_tokens * _BYTES_A_TOKEN
-    instructions: list[Message] = []
-    kept_instructions = start = 0
+    surplus = len(messages) - max_messages
+    question = _last_of("user", messages)
+    newest = max(question, _last_of("assistant", messages), 0)
+    kept: list[Message] = []
     for index, message in enumerate(messages):
-        if message.role == "user":
-            start, kept_instructions = index, len(instructions)
-        if excess <= 0 and (index == 0 or message.role == "user"):
-            break
-        if message.role in ("system", "developer"):
-            instructions.append(message)
+        opener = "assistant" if index > question else "user"
+        may_begin = index == 0 or message.role == opener
+        if index == newest or (may_begin and excess <= 0 and surplus <= 0):
+            return [*kept, *messages[index:]]
+        if index == question or message.role in ("system", "developer"):
+            kept.append(message)
         else:
             excess -= len(_encode(message)) + len(",")
-    return [*instructions[:kept_instructions], *messages[start:]]
+            surplus -= 1
+    return kept
+
+
+def _last_of(role: Role, messages: Sequence[Message]) -> int:
+    for index in reversed(range(len(messages))):
+        if messages[index].role == role:
+            return index
+    return -1

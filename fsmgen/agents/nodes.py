@@ -13,6 +13,7 @@ from fsmgen.agents import errors, values
 from fsmgen.agents.client import Reply
 from fsmgen.agents.messages import Message, estimate_tokens, trim
 from fsmgen.agents.model import MAX_ROUNDS, Model
+from fsmgen.agents.tools import Tool
 
 MAX_RETRY_DELAY = 120.0
 
@@ -57,7 +58,7 @@ class Nodes:
     def __init__(
         self,
         model: Model | None,
-        tools: Mapping[str, Callable[..., object]] = {},
+        tools: Mapping[str, Tool | Callable[..., object]] = {},
         *,
         use_spec_models: bool = False,
     ) -> None:

@@ -11,12 +11,12 @@ KEY = "sk-very-secret-key"
 
 
 @pytest.fixture(autouse=True)
-def no_hosted_service(monkeypatch):
-    """Forget the developer's own settings, and leave Wikipedia at a closed port."""
+def no_hosted_service(monkeypatch, server):
+    """Forget the developer's own settings, and put our server in Wikipedia's place."""
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "SERPER_", "SEARXNG_", "WIKIPEDIA_")):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("WIKIPEDIA_URL", "http://127.0.0.1:0")
+    monkeypatch.setenv("WIKIPEDIA_URL", server.url)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
@@ -28,11 +28,10 @@ def server():
 
 @pytest.fixture
 def configured(server, monkeypatch):
-    """The scripted server, as the environment's model and Wikipedia."""
+    """The scripted server, as the environment's model."""
     monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
     monkeypatch.setenv("OPENAI_MODEL", "small")
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setenv("WIKIPEDIA_URL", server.url)
     return server
 
 

@@ -18,7 +18,7 @@ from fsmgen.agents import (
     estimate_tokens,
     trim,
 )
-from tests.agents.scripted import HANG_UP, calls, delta, failure, says, stream
+from tests.agents.scripted import HANG_UP, calls, delta, event, failure, says, stream
 
 
 def random_turn(dice, number):
@@ -33,15 +33,30 @@ def random_turn(dice, number):
     return [*turn, Message("assistant", "Answer.")]
 
 
-def test_trimming_keeps_the_system_prompt_and_the_most_whole_turns_that_fit():
+def test_trimming_keeps_the_system_prompt_and_the_most_whole_groups_that_fit():
     dice = random.Random(1)
     system = Message("system", "Be brief.")
     for _ in range(300):
         turns = [random_turn(dice, number) for number in range(dice.randint(1, 8))]
         choices = [sum(turns[start:], [system]) for start in range(len(turns))]
-        limit = dice.randrange(1500)
-        fitting = [each for each in choices if estimate_tokens(each) <= limit]
-        assert trim(choices[0], limit) == (fitting or choices[-1:])[0]
+        question, *rounds = turns[-1]
+        choices += [
+            [system, question, *rounds[start:]]
+            for start, message in enumerate(rounds)
+            if message.role == "assistant"
+        ]
+        tokens, count = dice.randrange(1500), dice.randrange(40)
+        fitting = [
+            each
+            for each in choices
+            if estimate_tokens(each) <= tokens and len(each) <= count
+        ]
+        assert trim(choices[0], tokens, count) == (fitting or choices[-1:])[0]
+
+
+def test_a_history_in_which_the_user_never_speaks_is_trimmed_too():
+    thoughts = [Message("assistant", str(each)) for each in range(9)]
+    assert trim(thoughts, 1000, 2) == thoughts[-2:]
 
 
 def test_trimming_leaves_alone_what_fits():
@@ -82,6 +97,7 @@ def test_refusals_are_free_but_useless_answers_are_not(model, server):
         failure(401),
         says("{", usage=(30, 1)),
         stream(delta(content="x" * 300), HANG_UP),
+        stream(delta(content="x" * 300), event({"error": {"code": 500}})),
     )
     budget = Budget(1000)
     with pytest.raises(agents.AuthenticationFailed):
@@ -93,6 +109,9 @@ def test_refusals_are_free_but_useless_answers_are_not(model, server):
     with pytest.raises(agents.Unavailable):
         model.chat("Hi", on_text=len, budget=budget)
     assert 131 < budget.used < 200
+    with pytest.raises(agents.Unavailable):
+        model.chat("Hi", on_text=len, budget=budget)
+    assert 262 < budget.used < 400
 
 
 def test_calls_at_the_same_time_cannot_overdraw(configured):

@@ -59,6 +59,13 @@ def test_an_answer_never_crosses_customers_orders_or_models():
     assert cache.get(ask("Where is ORD-1001?", (1, 0, 0), about="ORD-1001")) is None
 
 
+def test_an_identifier_needs_no_digit():
+    cache = SemanticCache()
+    cache.put(ask("Where is booking QXHJWP?"), "Paid.")
+    assert cache.get(ask("Find booking QXHJWP")) == "Paid."
+    assert cache.get(ask("Where is booking QXHJWR?")) is None
+
+
 def test_the_least_recently_used_answer_goes_first():
     cache = SemanticCache(size=2)
     cache.put(ask(customer="a"), "A")

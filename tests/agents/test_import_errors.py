@@ -125,6 +125,15 @@ ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(
             TEXT.replace("text: request }", "text: team.output }", 1),
             "need each other's output",
         ),
+        (
+            TEXT.replace("done_string: finished", "done_string: ticket"),
+            "cannot be a state too",
+        ),
+        (
+            "starting_node: a\nmachine:\n"
+            "  a: {workflow_config: {workflow: []}, next_node: {default: a}}",
+            "never ends or waits: a -> a",
+        ),
         (ALIAS_BOMB, "with its aliases written out"),
         (f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 30}]", "with its aliases written out"),
         ("#" * 2_000_001, "over 2,000,000 characters"),

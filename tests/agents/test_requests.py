@@ -65,12 +65,12 @@ def test_no_vendor_is_the_default(monkeypatch):
     ):
         Model()
     with pytest.raises(agents.NotConfigured, match="OPENAI_MODEL is not set"):
-        Model("http://127.0.0.1:0")
+        Model("http://localhost/v1")
 
 
 @pytest.mark.parametrize(
     ("url", "key"),
-    [("localhost:8080", "k"), ("http://127.0.0.1:0", "secret\nX-Other: 1")],
+    [("localhost:8080", "k"), ("http://localhost/v1", "secret\nX-Other: 1")],
 )
 def test_malformed_settings_are_refused_without_being_shown(url, key):
     with pytest.raises(agents.NotConfigured) as caught:
@@ -250,6 +250,15 @@ def test_the_other_name_of_the_token_limit_is_learnt(model, server):
         for each in server.bodies
     ]
     assert limits == [(50, None), (None, 50), (None, 60), (None, 70)]
+
+
+def test_a_model_with_a_fixed_temperature_is_sent_none(model, server):
+    fixed = "Unsupported value: 'temperature' does not support 0 with this model."
+    server.will(failure(400, fixed), says("Hi."), failure(400, "'temperature' is > 2"))
+    assert model.chat("Hi", temperature=0).text == "Hi."
+    assert "temperature" not in server.bodies[1]
+    with pytest.raises(agents.ServiceError, match="> 2"):
+        model.chat("Hi", model="other", temperature=3)
 
 
 def test_cancelling_reaches_the_caller_and_the_model_still_works(configured):

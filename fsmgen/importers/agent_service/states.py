@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import graphlib
 from dataclasses import dataclass, field
 
 from fsmgen.diagnostics import Report, Span
@@ -97,6 +98,12 @@ class _Reader:
         self._warn_of_unused(self._top)
         if self._done is not None:
             _check_name(self._done, self._top["done_string"].span)
+            if self._done in self._declared:
+                raise Unsupported(
+                    self._declared[self._done].key,
+                    f"`{self._done}` is the `done_string`, so it cannot be a state too",
+                    "rename the state, or remove it if it is not meant to run",
+                )
         parts: dict[str, tuple[Fields, Fields]] = {}
         for name, item in self._declared.items():
             with reporting(self._report):
@@ -120,6 +127,7 @@ class _Reader:
             with reporting(self._report):
                 states[name] = self._state(given, config)
         if not self._report.failed:
+            self._refuse_endless_loops(states)
             nodes = {
                 node: None for each in states.values() for node in each.workflow.outputs
             }
@@ -136,6 +144,22 @@ class _Reader:
                     start.span, "there is no state", start.text(), self._declared
                 )
         return Agent(start.text(), self._done, self._context, states)
+
+    def _refuse_endless_loops(self, states: dict[str, State]) -> None:
+        following = {
+            name: [state.exits[0][1]]
+            for name, state in states.items()
+            if not state.asks and len(state.exits) == len(state.workflow.stages) == 1
+        }
+        try:
+            graphlib.TopologicalSorter(following).prepare()
+        except graphlib.CycleError as error:
+            cycle = error.args[1][::-1]
+            raise Unsupported(
+                self._declared[cycle[0]].key,
+                f"this loop never ends or waits: {' -> '.join(cycle)}",
+                "give one of its states `user_input`, or a case that leaves it",
+            ) from None
 
     def _warn_of_unused(self, config: Fields) -> None:
         for name in _UNUSED.split():
@@ -227,7 +251,7 @@ class _Reader:
             Kind.MESSAGE,
             Kind.MESSAGES,
         ):
-            code = f"trim({value.messages.code}, HISTORY_TOKENS)"
+            code = f"trim({value.messages.code}, HISTORY_TOKENS, HISTORY_MESSAGES)"
         elif (stored.kind, value.kind) == (Kind.TEXT, Kind.MESSAGE):
             code = value.text
         elif stored.kind is not value.kind:

@@ -67,14 +67,18 @@ IMPORTS = {
         """.split(),
 }
 
-HISTORY_TOKENS = 16_000
+# Every turn copies the history, so its length is bounded as well as its size.
+HISTORY_LIMITS = """\
+# A conversation forgets its oldest turns beyond either limit.
+const HISTORY_TOKENS = 16000
+const HISTORY_MESSAGES = 300"""
 
 _ALL = [
     *names.API,
     *names.CONTROL_EFFECTS,
     *dir(builtins),
     *(name for imported in IMPORTS.values() for name in imported),
-    *"None True False HISTORY_TOKENS".split(),
+    *"None True False HISTORY_TOKENS HISTORY_MESSAGES".split(),
 ]
 TAKEN_BY_CLASSES = [name for name in _ALL if name[0].isupper()]
 TAKEN_BY_VALUES = [
@@ -84,5 +88,5 @@ TAKEN_BY_VALUES = [
     *TASKS,
     *ACTIONS,
     *IMPORTS["fsmgen.agents.values"],
-    *"trim history_tokens context event effect state self".split(),
+    *"trim history_tokens history_messages context event effect state self".split(),
 ]

@@ -53,12 +53,7 @@ class _Writer:
             f"{name}: {each.kind} = {each.code}" for name, each in agent.context.items()
         ]
         declarations = [
-            (
-                "# A stored conversation loses its oldest turns beyond this size.\n"
-                f"const HISTORY_TOKENS = {vocabulary.HISTORY_TOKENS}"
-                if "HISTORY_TOKENS" in used
-                else ""
-            ),
+            vocabulary.HISTORY_LIMITS if "HISTORY_TOKENS" in used else "",
             f"context({', '.join(context)})" if context else "",
             "\n".join(
                 f"event {name}({', '.join(asks)})"
