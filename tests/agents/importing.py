@@ -39,7 +39,7 @@ def function(name, path, kwargs, **inputs):
 def one_state(*nodes, inputs=None, initial=None, write=None, cases=(), name="main"):
     state = {
         "workflow_config": {
-            "user_input": inputs or {"x": {"type": "string"}},
+            "user_input": {"x": {"type": "string"}} if inputs is None else inputs,
             "workflow": list(nodes),
         },
         "write_to_state": write,

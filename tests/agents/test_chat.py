@@ -39,7 +39,9 @@ def chat(monkeypatch, capsys, tmp_path):
         if isinstance(file, str):
             text, file = file, tmp_path / "agent.yaml"
             file.write_text(text)
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed.encode())))
+        monkeypatch.setattr(
+            sys, "stdin", io.TextIOWrapper(io.BytesIO(os.fsencode(typed)))
+        )
         status = main(["chat", str(file), *map(str, options)])
         return (status, *capsys.readouterr())
 
@@ -180,14 +182,50 @@ def test_several_states_with_every_kind_of_node(chat, configured, tmp_path, stor
 
 def test_a_loop_that_never_asks_the_user_is_stopped(chat, configured):
     text = one_state(
-        node("out", "generation", {}, input_prompt="p"), initial={"p": "Go."}
-    )
-    text = text.replace(
-        "user_input:\n        x:\n          type: string", "user_input: {}"
+        node("out", "generation", {}, input_prompt="p"), inputs={}, initial={"p": "Go."}
     )
     configured.will(*[streams("More.")] * 9)
     status, out, err = chat(text, "", "--max-calls", 3)
     assert (status, out) == (1, "More.\n" * 3) and "--max-calls" in err
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (node("out", "jinja", {}, value="n"), "is a loop endless?"),
+        (function("out", "add", {"a": "n", "b": 1}, n="n"), "does not come to rest"),
+    ],
+    ids=["tasks", "statements"],
+)
+def test_an_endless_loop_that_asks_no_model_is_stopped(chat, step, message):
+    never = {"condition_input_var": "n", "operator": "is_null"}
+    text = one_state(
+        step, inputs={}, initial={"n": 0}, cases=[{"condition": never, "value": "end"}]
+    )
+    status, _, err = chat(text, "")
+    assert status == 1 and message in err
+
+
+def test_searches_and_their_failures_are_shown(chat, configured):
+    asks = calls(("wikipedia_search", {"query": "Ada"}))
+    asks.parts[0] = asks.parts[0].replace(b"null", b'"Let me see."', 1)
+    configured.will(asks, failure(403), streams("No idea."))
+    status, out, err = chat(SEARCH_CHAT, "Hi\n")
+    assert (status, out) == (0, "Let me see.\nNo idea.\n")
+    assert "wikipedia_search: Ada" in err and "wikipedia_search failed" in err
+
+
+def test_a_stored_conversation_that_has_ended_takes_no_more(chat, tmp_path):
+    text = one_state().replace("default: main", "default: end")
+    store = ["--store", tmp_path / "chats.db"]
+    assert chat(text, "Bye\n", *store)[0] == 0
+    status, _, err = chat(text, "Hello?\n", *store)
+    assert status == 1 and "has ended" in err and "--id" in err
+
+
+def test_input_that_is_not_utf8_is_refused(chat):
+    status, _, err = chat(one_state(), "Zo\udceb\n")
+    assert status == 1 and "not UTF-8" in err
 
 
 def test_an_agent_without_a_model_needs_none(chat):
