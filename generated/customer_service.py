@@ -16,11 +16,10 @@ from typing import (
     ClassVar,
     Final,
     Literal,
-    Never,
     Protocol,
     TypeAlias,
     assert_never,
-    cast,
+    final,
 )
 
 from msgspec import UNSET, Raw, Struct, UnsetType, field, to_builtins
@@ -53,6 +52,8 @@ TOKEN_BUDGET: Final = 8000
 HISTORY_TOKENS: Final = 500
 REPHRASE: Final = "I can help with orders, refunds and products. Could you rephrase?"
 TOO_LONG: Final = "This chat has grown too long."
+YES: Final = ("yes", "y", "yes please", "yes, please", "ok")
+NO: Final = ("no", "n", "no thanks", "no, thanks")
 
 
 class Guess(Struct, frozen=True, forbid_unknown_fields=True):
@@ -63,10 +64,13 @@ class Guess(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Detection(Struct, frozen=True, forbid_unknown_fields=True):
-    """A guess, with the one order that the message names (or "") and the tokens spent."""
+    """A guess, with what plain code finds in the message: the one order that it names (or
+    ""), and whether it asks for a refund in so many words.
+    """
 
     guess: Guess
     order_id: str
+    demands_refund: bool
     tokens: int
 
 
@@ -91,6 +95,8 @@ class StateName(StrEnum):
     ROUTING = "IntentDetection.Routing"
     ORDER_LOOKUP = "OrderLookup"
     REFUND_PROCESSING = "RefundProcessing"
+    CONFIRMING = "RefundProcessing.Confirming"
+    PAYING = "RefundProcessing.Paying"
     PRODUCT_INQUIRY = "ProductInquiry"
     RESOLUTION = "Resolution"
     ERROR = "Error"
@@ -115,7 +121,7 @@ class Context(Struct, frozen=True, forbid_unknown_fields=True):
     """The data that every state holds."""
 
     customer: str
-    history: list[Message] = field(default_factory=lambda: [])
+    history: list[Message] = field(default_factory=list)
     tokens: int = 0
     fallbacks: int = 0
 
@@ -127,18 +133,21 @@ class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event")
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class MessageEvent(_Event, frozen=True, tag="message"):
     NAME: ClassVar[Literal[EventName.MESSAGE]] = EventName.MESSAGE
 
     text: str
 
 
+@final
 class ReleaseEvent(_Event, frozen=True, tag="release"):
     """The person who took over gives the conversation back."""
 
     NAME: ClassVar[Literal[EventName.RELEASE]] = EventName.RELEASE
 
 
+@final
 class DetectIntentDoneEvent(_Event, frozen=True, tag="detect_intent.done"):
     """The task `detect_intent` returned."""
 
@@ -148,6 +157,7 @@ class DetectIntentDoneEvent(_Event, frozen=True, tag="detect_intent.done"):
     result: Detection
 
 
+@final
 class DetectIntentFailedEvent(_Event, frozen=True, tag="detect_intent.failed"):
     """The task `detect_intent` raised; `error` is the exception's type."""
 
@@ -160,6 +170,7 @@ class DetectIntentFailedEvent(_Event, frozen=True, tag="detect_intent.failed"):
     message: str
 
 
+@final
 class LookUpOrderDoneEvent(_Event, frozen=True, tag="look_up_order.done"):
     """The task `look_up_order` returned."""
 
@@ -169,6 +180,7 @@ class LookUpOrderDoneEvent(_Event, frozen=True, tag="look_up_order.done"):
     result: Order | None
 
 
+@final
 class LookUpOrderFailedEvent(_Event, frozen=True, tag="look_up_order.failed"):
     """The task `look_up_order` raised; `error` is the exception's type."""
 
@@ -181,6 +193,7 @@ class LookUpOrderFailedEvent(_Event, frozen=True, tag="look_up_order.failed"):
     message: str
 
 
+@final
 class RefundDoneEvent(_Event, frozen=True, tag="refund.done"):
     """The task `refund` returned."""
 
@@ -190,6 +203,7 @@ class RefundDoneEvent(_Event, frozen=True, tag="refund.done"):
     result: Refund
 
 
+@final
 class RefundFailedEvent(_Event, frozen=True, tag="refund.failed"):
     """The task `refund` raised; `error` is the exception's type."""
 
@@ -200,6 +214,7 @@ class RefundFailedEvent(_Event, frozen=True, tag="refund.failed"):
     message: str
 
 
+@final
 class AnswerQuestionDoneEvent(_Event, frozen=True, tag="answer_question.done"):
     """The task `answer_question` returned."""
 
@@ -211,6 +226,7 @@ class AnswerQuestionDoneEvent(_Event, frozen=True, tag="answer_question.done"):
     result: Answer
 
 
+@final
 class AnswerQuestionFailedEvent(_Event, frozen=True, tag="answer_question.failed"):
     """The task `answer_question` raised; `error` is the exception's type."""
 
@@ -223,6 +239,7 @@ class AnswerQuestionFailedEvent(_Event, frozen=True, tag="answer_question.failed
     message: str
 
 
+@final
 class AskingTimeoutEvent(_Event, frozen=True, tag="IntentDetection.Asking.timeout"):
     """The timer `after 5s` of `Asking` ran out."""
 
@@ -476,6 +493,15 @@ class AsyncActions(Protocol):
     ) -> Awaitable[Answer] | Answer: ...
 
 
+# These never differ, so each is built once.
+_START_ASKING_TIMEOUT = StartTimer(AskingTimeoutEvent(), 5)
+_CANCEL_DETECT_INTENT = CancelTask("detect_intent")
+_CANCEL_ASKING_TIMEOUT = CancelTimer(EventName.ASKING_TIMEOUT)
+_CANCEL_LOOK_UP_ORDER = CancelTask("look_up_order")
+_CANCEL_REFUND = CancelTask("refund")
+_CANCEL_ANSWER_QUESTION = CancelTask("answer_question")
+
+
 # States
 
 
@@ -511,13 +537,12 @@ class Idle(_State, frozen=True, tag="Idle"):
             StartDetectIntentEffect(
                 history, pending, TOKEN_BUDGET - self.context.tokens
             ),
-            StartTimer(AskingTimeoutEvent(), 5),
+            _START_ASKING_TIMEOUT,
         )
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case MessageEvent():
-                return self.message(event.text)
+        if type(event) is MessageEvent:
+            return self.message(event.text)
         return None
 
 
@@ -547,13 +572,12 @@ class Greeting(_State, frozen=True, tag="Greeting"):
             StartDetectIntentEffect(
                 history, self.pending, TOKEN_BUDGET - self.context.tokens
             ),
-            StartTimer(AskingTimeoutEvent(), 5),
+            _START_ASKING_TIMEOUT,
         )
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case MessageEvent():
-                return self.message(event.text)
+        if type(event) is MessageEvent:
+            return self.message(event.text)
         return None
 
 
@@ -571,8 +595,8 @@ class Asking(IntentDetection, frozen=True, tag="IntentDetection.Asking"):
         """The timer `after 5s` of `Asking` ran out."""
         reason: str = "This is taking too long."
         return HumanHandover(reason, self.context), (
-            CancelTask("detect_intent"),
-            CancelTimer(EventName.ASKING_TIMEOUT),
+            _CANCEL_DETECT_INTENT,
+            _CANCEL_ASKING_TIMEOUT,
             HandOverEffect(self.context.customer, reason, self.context.history),
             SayEffect(f"{reason} A person will take over from here."),
         )
@@ -591,15 +615,12 @@ class Asking(IntentDetection, frozen=True, tag="IntentDetection.Asking"):
             question: str = REPHRASE
             pending: Intent = Intent.UNCLEAR
             fallbacks: int = self.context.fallbacks + 1
-            effects: list[Effect] = [
-                CancelTask("detect_intent"),
-                CancelTimer(EventName.ASKING_TIMEOUT),
-            ]
+            effects: list[Effect] = [_CANCEL_DETECT_INTENT, _CANCEL_ASKING_TIMEOUT]
             history: list[Message] = self.context.history
             if not fallbacks >= MAX_FALLBACKS:
                 effects.append(SayEffect(question))
                 history = history + [Message("assistant", question)]
-            if fallbacks >= MAX_FALLBACKS:
+            if fallbacks >= MAX_FALLBACKS:  # out_of_patience
                 reason: str = "I am having trouble understanding."
                 return HumanHandover(
                     reason, Context(self.context.customer, history, tokens, fallbacks)
@@ -624,8 +645,8 @@ class Asking(IntentDetection, frozen=True, tag="IntentDetection.Asking"):
                     self.context.fallbacks,
                 ),
             ), (
-                CancelTask("detect_intent"),
-                CancelTimer(EventName.ASKING_TIMEOUT),
+                _CANCEL_DETECT_INTENT,
+                _CANCEL_ASKING_TIMEOUT,
                 HandOverEffect(self.context.customer, reason, self.context.history),
                 SayEffect(f"{reason} A person will take over from here."),
             )
@@ -639,17 +660,17 @@ class Asking(IntentDetection, frozen=True, tag="IntentDetection.Asking"):
                     self.context.fallbacks,
                 ),
             ), (
-                CancelTask("detect_intent"),
-                CancelTimer(EventName.ASKING_TIMEOUT),
+                _CANCEL_DETECT_INTENT,
+                _CANCEL_ASKING_TIMEOUT,
                 StartAnswerQuestionEffect(
                     self.context.customer, self.text, TOKEN_BUDGET - tokens
                 ),
             )
-        if result.order_id != "" and result.order_id in self.text.upper():
-            order_id: str = result.order_id
+        if (
+            result.order_id != "" and result.order_id in self.text.upper()
+        ):  # names_order
             return OrderLookup(
-                order_id,
-                result.guess.intent,
+                result,
                 Context(
                     self.context.customer,
                     self.context.history,
@@ -657,19 +678,44 @@ class Asking(IntentDetection, frozen=True, tag="IntentDetection.Asking"):
                     self.context.fallbacks,
                 ),
             ), (
-                CancelTask("detect_intent"),
-                CancelTimer(EventName.ASKING_TIMEOUT),
-                StartLookUpOrderEffect(self.context.customer, order_id),
+                _CANCEL_DETECT_INTENT,
+                _CANCEL_ASKING_TIMEOUT,
+                StartLookUpOrderEffect(self.context.customer, result.order_id),
             )
-        question = "Which order? Please send just its number."
-        pending = result.guess.intent
+        if result.guess.intent == Intent.REFUND:
+            question = (
+                "Which order shall I refund? Please send just its id, such as ORD-1234."
+            )
+            pending = Intent.REFUND
+            fallbacks = self.context.fallbacks + 1
+            effects = [_CANCEL_DETECT_INTENT, _CANCEL_ASKING_TIMEOUT]
+            history = self.context.history
+            if not fallbacks >= MAX_FALLBACKS:
+                effects.append(SayEffect(question))
+                history = history + [Message("assistant", question)]
+            if fallbacks >= MAX_FALLBACKS:  # out_of_patience
+                reason = "I am having trouble understanding."
+                return HumanHandover(
+                    reason, Context(self.context.customer, history, tokens, fallbacks)
+                ), (
+                    *effects,
+                    HandOverEffect(self.context.customer, reason, history),
+                    SayEffect(f"{reason} A person will take over from here."),
+                )
+            return Greeting(
+                question,
+                pending,
+                Context(self.context.customer, history, tokens, fallbacks),
+            ), tuple(effects)
+        question = "Which order? Please send just its id, such as ORD-1234."
+        pending = Intent.ORDER_STATUS
         fallbacks = self.context.fallbacks + 1
-        effects = [CancelTask("detect_intent"), CancelTimer(EventName.ASKING_TIMEOUT)]
+        effects = [_CANCEL_DETECT_INTENT, _CANCEL_ASKING_TIMEOUT]
         history = self.context.history
         if not fallbacks >= MAX_FALLBACKS:
             effects.append(SayEffect(question))
             history = history + [Message("assistant", question)]
-        if fallbacks >= MAX_FALLBACKS:
+        if fallbacks >= MAX_FALLBACKS:  # out_of_patience
             reason = "I am having trouble understanding."
             return HumanHandover(
                 reason, Context(self.context.customer, history, tokens, fallbacks)
@@ -688,25 +734,25 @@ class Asking(IntentDetection, frozen=True, tag="IntentDetection.Asking"):
         self, error: str, message: str
     ) -> tuple[Error | HumanHandover, tuple[Effect, ...]]:
         """The task `detect_intent` raised; `error` is the exception's type."""
-        if error == "BudgetExceeded":
+        if error == "BudgetExceeded":  # out_of_tokens
             reason: str = TOO_LONG
             return HumanHandover(reason, self.context), (
-                CancelTask("detect_intent"),
-                CancelTimer(EventName.ASKING_TIMEOUT),
+                _CANCEL_DETECT_INTENT,
+                _CANCEL_ASKING_TIMEOUT,
                 HandOverEffect(self.context.customer, reason, self.context.history),
                 SayEffect(f"{reason} A person will take over from here."),
             )
         fallbacks: int = self.context.fallbacks + 1
         effects: list[Effect] = [
-            CancelTask("detect_intent"),
-            CancelTimer(EventName.ASKING_TIMEOUT),
+            _CANCEL_DETECT_INTENT,
+            _CANCEL_ASKING_TIMEOUT,
             LogFailureEffect(error, message),
         ]
         if not fallbacks >= MAX_FALLBACKS:
             effects.append(
                 SayEffect("Something went wrong on my side. Please try again.")
             )
-        if fallbacks >= MAX_FALLBACKS:
+        if fallbacks >= MAX_FALLBACKS:  # out_of_patience
             reason = "Something keeps going wrong on my side."
             return HumanHandover(
                 reason,
@@ -736,15 +782,14 @@ class Asking(IntentDetection, frozen=True, tag="IntentDetection.Asking"):
         return self, (Defer(MessageEvent(text)),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case AskingTimeoutEvent():
-                return self.asking_timeout()
-            case DetectIntentDoneEvent():
-                return self.detect_intent_done(event.result)
-            case DetectIntentFailedEvent():
-                return self.detect_intent_failed(event.error, event.message)
-            case MessageEvent():
-                return self._on_message(event.text)
+        if type(event) is AskingTimeoutEvent:
+            return self.asking_timeout()
+        if type(event) is DetectIntentDoneEvent:
+            return self.detect_intent_done(event.result)
+        if type(event) is DetectIntentFailedEvent:
+            return self.detect_intent_failed(event.error, event.message)
+        if type(event) is MessageEvent:
+            return self._on_message(event.text)
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
@@ -752,7 +797,7 @@ class Asking(IntentDetection, frozen=True, tag="IntentDetection.Asking"):
             StartDetectIntentEffect(
                 self.context.history, self.pending, TOKEN_BUDGET - self.context.tokens
             ),
-            StartTimer(AskingTimeoutEvent(), 5),
+            _START_ASKING_TIMEOUT,
         )
 
 
@@ -769,36 +814,42 @@ AnyIntentDetection: TypeAlias = Asking | Routing
 class OrderLookup(_State, frozen=True, tag="OrderLookup"):
     NAME: ClassVar[Literal[StateName.ORDER_LOOKUP]] = StateName.ORDER_LOOKUP
 
-    order_id: str
-    intent: Intent
+    found: Detection
     context: Context
 
     def look_up_order_done(
         self, result: Order | None
-    ) -> tuple[RefundProcessing | Resolution | HumanHandover, tuple[Effect, ...]]:
+    ) -> tuple[AnyRefundProcessing | Resolution | HumanHandover, tuple[Effect, ...]]:
         """The task `look_up_order` returned.
 
         Someone else's order gets the same words as one that does not exist.
         """
         if result is None or result.customer != self.context.customer:
-            reason: str = f"I cannot find {self.order_id} among your orders."
+            reason: str = f"I cannot find {self.found.order_id} among your orders."
             return HumanHandover(reason, self.context), (
-                CancelTask("look_up_order"),
+                _CANCEL_LOOK_UP_ORDER,
                 HandOverEffect(self.context.customer, reason, self.context.history),
                 SayEffect(f"{reason} A person will take over from here."),
             )
-        if self.intent == Intent.REFUND:
-            return RefundProcessing(result, self.context), (
-                CancelTask("look_up_order"),
+        if self.found.guess.intent == Intent.REFUND and self.found.demands_refund:
+            return Paying(result, self.context), (
+                _CANCEL_LOOK_UP_ORDER,
                 StartRefundEffect(result),
             )
-        answer: str = f"{self.order_id} ({result.product}) is {result.status}."
+        if self.found.guess.intent == Intent.REFUND:  # wants_refund
+            return Confirming(result, self.context), (
+                _CANCEL_LOOK_UP_ORDER,
+                SayEffect(
+                    f"Do you want a refund for {result.id} ({result.product})? (yes or no)"
+                ),
+            )
+        answer: str = f"{self.found.order_id} ({result.product}) is {result.status}."
         fallbacks: int = 0
         history: list[Message] = self.context.history + [Message("assistant", answer)]
         return Resolution(
             answer,
             Context(self.context.customer, history, self.context.tokens, fallbacks),
-        ), (CancelTask("look_up_order"), SayEffect(answer))
+        ), (_CANCEL_LOOK_UP_ORDER, SayEffect(answer))
 
     def look_up_order_failed(
         self, error: str, message: str
@@ -806,14 +857,14 @@ class OrderLookup(_State, frozen=True, tag="OrderLookup"):
         """The task `look_up_order` raised; `error` is the exception's type."""
         fallbacks: int = self.context.fallbacks + 1
         effects: list[Effect] = [
-            CancelTask("look_up_order"),
+            _CANCEL_LOOK_UP_ORDER,
             LogFailureEffect(error, message),
         ]
         if not fallbacks >= MAX_FALLBACKS:
             effects.append(
                 SayEffect("Something went wrong on my side. Please try again.")
             )
-        if fallbacks >= MAX_FALLBACKS:
+        if fallbacks >= MAX_FALLBACKS:  # out_of_patience
             reason: str = "Something keeps going wrong on my side."
             return HumanHandover(
                 reason,
@@ -843,23 +894,73 @@ class OrderLookup(_State, frozen=True, tag="OrderLookup"):
         return self, (Defer(MessageEvent(text)),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case LookUpOrderDoneEvent():
-                return self.look_up_order_done(event.result)
-            case LookUpOrderFailedEvent():
-                return self.look_up_order_failed(event.error, event.message)
-            case MessageEvent():
-                return self._on_message(event.text)
+        if type(event) is LookUpOrderDoneEvent:
+            return self.look_up_order_done(event.result)
+        if type(event) is LookUpOrderFailedEvent:
+            return self.look_up_order_failed(event.error, event.message)
+        if type(event) is MessageEvent:
+            return self._on_message(event.text)
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
-        return (StartLookUpOrderEffect(self.context.customer, self.order_id),)
+        return (StartLookUpOrderEffect(self.context.customer, self.found.order_id),)
 
 
-class RefundProcessing(_State, frozen=True, tag="RefundProcessing"):
-    NAME: ClassVar[Literal[StateName.REFUND_PROCESSING]] = StateName.REFUND_PROCESSING
-
+class RefundProcessing(_State, frozen=True):
     order: Order
+
+
+class Confirming(RefundProcessing, frozen=True, tag="RefundProcessing.Confirming"):
+    """A model's guess alone moves no money."""
+
+    NAME: ClassVar[Literal[StateName.CONFIRMING]] = StateName.CONFIRMING
+
+    context: Context
+
+    def message(
+        self, text: str
+    ) -> tuple[Asking | Paying | Resolution, tuple[Effect, ...]]:
+        if text.lower().strip(" .!") in YES:
+            return Paying(self.order, self.context), (StartRefundEffect(self.order),)
+        if text.lower().strip(" .!") in NO:
+            answer: str = (
+                f"{self.order.id} ({self.order.product}) is {self.order.status}. I have changed nothing."
+            )
+            fallbacks: int = 0
+            history: list[Message] = self.context.history + [
+                Message("assistant", answer)
+            ]
+            return Resolution(
+                answer,
+                Context(self.context.customer, history, self.context.tokens, fallbacks),
+            ), (SayEffect(answer),)
+        pending: Intent = Intent.UNCLEAR
+        history = trim(self.context.history + [Message("user", text)], HISTORY_TOKENS)
+        return Asking(
+            text,
+            pending,
+            Context(
+                self.context.customer,
+                history,
+                self.context.tokens,
+                self.context.fallbacks,
+            ),
+        ), (
+            StartDetectIntentEffect(
+                history, pending, TOKEN_BUDGET - self.context.tokens
+            ),
+            _START_ASKING_TIMEOUT,
+        )
+
+    def _handle(self, event: object) -> _Result | None:
+        if type(event) is MessageEvent:
+            return self.message(event.text)
+        return None
+
+
+class Paying(RefundProcessing, frozen=True, tag="RefundProcessing.Paying"):
+    NAME: ClassVar[Literal[StateName.PAYING]] = StateName.PAYING
+
     context: Context
 
     def refund_done(
@@ -877,7 +978,7 @@ class RefundProcessing(_State, frozen=True, tag="RefundProcessing"):
             return Resolution(
                 answer,
                 Context(self.context.customer, history, self.context.tokens, fallbacks),
-            ), (CancelTask("refund"), SayEffect(answer))
+            ), (_CANCEL_REFUND, SayEffect(answer))
         if result == Refund.ALREADY_PAID:
             answer = f"{self.order.id} has been refunded already."
             fallbacks = 0
@@ -885,10 +986,10 @@ class RefundProcessing(_State, frozen=True, tag="RefundProcessing"):
             return Resolution(
                 answer,
                 Context(self.context.customer, history, self.context.tokens, fallbacks),
-            ), (CancelTask("refund"), SayEffect(answer))
+            ), (_CANCEL_REFUND, SayEffect(answer))
         reason: str = f"I cannot refund {self.order.id} myself."
         return HumanHandover(reason, self.context), (
-            CancelTask("refund"),
+            _CANCEL_REFUND,
             HandOverEffect(self.context.customer, reason, self.context.history),
             SayEffect(f"{reason} A person will take over from here."),
         )
@@ -898,12 +999,12 @@ class RefundProcessing(_State, frozen=True, tag="RefundProcessing"):
     ) -> tuple[Error | HumanHandover, tuple[Effect, ...]]:
         """The task `refund` raised; `error` is the exception's type."""
         fallbacks: int = self.context.fallbacks + 1
-        effects: list[Effect] = [CancelTask("refund"), LogFailureEffect(error, message)]
+        effects: list[Effect] = [_CANCEL_REFUND, LogFailureEffect(error, message)]
         if not fallbacks >= MAX_FALLBACKS:
             effects.append(
                 SayEffect("Something went wrong on my side. Please try again.")
             )
-        if fallbacks >= MAX_FALLBACKS:
+        if fallbacks >= MAX_FALLBACKS:  # out_of_patience
             reason: str = "Something keeps going wrong on my side."
             return HumanHandover(
                 reason,
@@ -929,21 +1030,23 @@ class RefundProcessing(_State, frozen=True, tag="RefundProcessing"):
             ),
         ), tuple(effects)
 
-    def _on_message(self, text: str) -> tuple[RefundProcessing, tuple[Effect, ...]]:
+    def _on_message(self, text: str) -> tuple[Paying, tuple[Effect, ...]]:
         return self, (Defer(MessageEvent(text)),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case RefundDoneEvent():
-                return self.refund_done(event.result)
-            case RefundFailedEvent():
-                return self.refund_failed(event.error, event.message)
-            case MessageEvent():
-                return self._on_message(event.text)
+        if type(event) is RefundDoneEvent:
+            return self.refund_done(event.result)
+        if type(event) is RefundFailedEvent:
+            return self.refund_failed(event.error, event.message)
+        if type(event) is MessageEvent:
+            return self._on_message(event.text)
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
         return (StartRefundEffect(self.order),)
+
+
+AnyRefundProcessing: TypeAlias = Confirming | Paying
 
 
 class ProductInquiry(_State, frozen=True, tag="ProductInquiry"):
@@ -962,29 +1065,29 @@ class ProductInquiry(_State, frozen=True, tag="ProductInquiry"):
         history: list[Message] = self.context.history + [Message("assistant", answer)]
         return Resolution(
             answer, Context(self.context.customer, history, tokens, fallbacks)
-        ), (CancelTask("answer_question"), SayEffect(answer))
+        ), (_CANCEL_ANSWER_QUESTION, SayEffect(answer))
 
     def answer_question_failed(
         self, error: str, message: str
     ) -> tuple[Error | HumanHandover, tuple[Effect, ...]]:
         """The task `answer_question` raised; `error` is the exception's type."""
-        if error == "BudgetExceeded":
+        if error == "BudgetExceeded":  # out_of_tokens
             reason: str = TOO_LONG
             return HumanHandover(reason, self.context), (
-                CancelTask("answer_question"),
+                _CANCEL_ANSWER_QUESTION,
                 HandOverEffect(self.context.customer, reason, self.context.history),
                 SayEffect(f"{reason} A person will take over from here."),
             )
         fallbacks: int = self.context.fallbacks + 1
         effects: list[Effect] = [
-            CancelTask("answer_question"),
+            _CANCEL_ANSWER_QUESTION,
             LogFailureEffect(error, message),
         ]
         if not fallbacks >= MAX_FALLBACKS:
             effects.append(
                 SayEffect("Something went wrong on my side. Please try again.")
             )
-        if fallbacks >= MAX_FALLBACKS:
+        if fallbacks >= MAX_FALLBACKS:  # out_of_patience
             reason = "Something keeps going wrong on my side."
             return HumanHandover(
                 reason,
@@ -1014,13 +1117,12 @@ class ProductInquiry(_State, frozen=True, tag="ProductInquiry"):
         return self, (Defer(MessageEvent(text)),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case AnswerQuestionDoneEvent():
-                return self.answer_question_done(event.result)
-            case AnswerQuestionFailedEvent():
-                return self.answer_question_failed(event.error, event.message)
-            case MessageEvent():
-                return self._on_message(event.text)
+        if type(event) is AnswerQuestionDoneEvent:
+            return self.answer_question_done(event.result)
+        if type(event) is AnswerQuestionFailedEvent:
+            return self.answer_question_failed(event.error, event.message)
+        if type(event) is MessageEvent:
+            return self._on_message(event.text)
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
@@ -1055,13 +1157,12 @@ class Resolution(_State, frozen=True, tag="Resolution"):
             StartDetectIntentEffect(
                 history, pending, TOKEN_BUDGET - self.context.tokens
             ),
-            StartTimer(AskingTimeoutEvent(), 5),
+            _START_ASKING_TIMEOUT,
         )
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case MessageEvent():
-                return self.message(event.text)
+        if type(event) is MessageEvent:
+            return self.message(event.text)
         return None
 
 
@@ -1090,13 +1191,12 @@ class Error(_State, frozen=True, tag="Error"):
             StartDetectIntentEffect(
                 history, pending, TOKEN_BUDGET - self.context.tokens
             ),
-            StartTimer(AskingTimeoutEvent(), 5),
+            _START_ASKING_TIMEOUT,
         )
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case MessageEvent():
-                return self.message(event.text)
+        if type(event) is MessageEvent:
+            return self.message(event.text)
         return None
 
 
@@ -1119,11 +1219,10 @@ class HumanHandover(_State, frozen=True, tag="HumanHandover"):
         return Idle(Context(self.context.customer, history, tokens, fallbacks))
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case MessageEvent():
-                return self.message(event.text)
-            case ReleaseEvent():
-                return self.release(), ()
+        if type(event) is MessageEvent:
+            return self.message(event.text)
+        if type(event) is ReleaseEvent:
+            return self.release(), ()
         return None
 
 
@@ -1133,7 +1232,8 @@ State: TypeAlias = (
     | Asking
     | Routing
     | OrderLookup
-    | RefundProcessing
+    | Confirming
+    | Paying
     | ProductInquiry
     | Resolution
     | Error
@@ -1243,6 +1343,8 @@ def _delay(value: float | timedelta | datetime) -> float | datetime:
 _PARENTS: dict[str, StateName] = {
     "IntentDetection.Asking": StateName.INTENT_DETECTION,
     "IntentDetection.Routing": StateName.INTENT_DETECTION,
+    "RefundProcessing.Confirming": StateName.REFUND_PROCESSING,
+    "RefundProcessing.Paying": StateName.REFUND_PROCESSING,
 }
 # The events that each state handles, with their guards.
 _GUARDS: dict[str, dict[EventName, tuple[str, ...]]] = {
@@ -1256,11 +1358,18 @@ _GUARDS: dict[str, dict[EventName, tuple[str, ...]]] = {
     "OrderLookup": {
         EventName.LOOK_UP_ORDER_DONE: (
             "event.result is None or event.result.customer != customer",
-            "intent == Intent.REFUND",
+            "wants_refund and found.demands_refund",
+            "wants_refund",
         ),
         EventName.LOOK_UP_ORDER_FAILED: (),
     },
-    "RefundProcessing": {
+    "RefundProcessing.Confirming": {
+        EventName.MESSAGE: (
+            'event.text.lower().strip(" .!") in YES',
+            'event.text.lower().strip(" .!") in NO',
+        )
+    },
+    "RefundProcessing.Paying": {
         EventName.REFUND_DONE: (
             "event.result == Refund.PAID",
             "event.result == Refund.ALREADY_PAID",
@@ -1308,14 +1417,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -1338,18 +1450,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -1376,18 +1488,27 @@ def dump(value: Event | Effect) -> bytes:
 
 
 def load_event(data: bytes | str) -> Event:
-    value: Event = _decoder(Event).decode(data)
+    """An event from `dump`. Only for data that you stored yourself."""
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
-    value: Effect = _decoder(Effect).decode(data)
+    """An effect from `dump`. Only for data that you stored yourself."""
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True, enc_hook=_encode_other)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -1400,7 +1521,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

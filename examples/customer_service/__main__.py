@@ -42,13 +42,13 @@ def main() -> None:
     parser.add_argument("--release", action="store_true", help="end a handover")
     args = parser.parse_args()
     try:
-        model = Model()
+        model, embeddings = Model(), encoder()
     except NotConfigured as error:
         sys.exit(str(error))
 
     args.data.mkdir(parents=True, exist_ok=True)
     desk = Desk(
-        Shop(args.data / "shop.db"), model, partial(print, flush=True), encoder()
+        Shop(args.data / "shop.db"), model, partial(print, flush=True), embeddings
     )
     with model, Store(args.data / "chats.db", lease=3) as store:
         chats, id = store.machine(machine, desk), args.customer
@@ -56,6 +56,8 @@ def main() -> None:
             chats.start(id, machine.start(customer=args.customer))
         if args.release:
             chats.send(id, machine.ReleaseEvent())
+        if sys.stdin.isatty():
+            print('Try "Where is ORD-1002?" or "Refund ORD-1001". Ctrl-D leaves.')
         finish_work(chats, id)
         with contextlib.suppress(EOFError, KeyboardInterrupt):
             while True:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from examples.customer_service.shop import Shop
 from fsmgen.agents import (
     Budget,
+    DeadlineExceeded,
     InvalidOutput,
     Message,
     Model,
@@ -22,6 +23,10 @@ from fsmgen.runtime import current
 from generated.customer_service import Answer, Detection, Guess, Intent, Order, Refund
 
 ORDER_ID = re.compile(r"\bORD-[0-9]+\b")
+REFUND = re.compile(r"\b(REFUND|MONEY BACK)\b")
+DOUBT = re.compile(
+    r"\?|N['’]T\b|\b(NO|NOT|DONT|NEVER|IF|WHETHER|WHERE|WHEN|HOW|STATUS)\b"
+)
 
 CLASSIFY = f"""\
 Classify the last message of a shop's customer.
@@ -31,6 +36,22 @@ Classify the last message of a shop's customer.
 {Intent.HUMAN}: asks to talk to a person.
 {Intent.UNCLEAR}: anything else.
 Give your confidence from 0 to 1."""
+
+# Small models need to be shown, as well as told.
+EXAMPLES = [
+    message
+    for text, intent in [
+        ("Hello there", Intent.UNCLEAR),
+        ("Let me talk to a person.", Intent.HUMAN),
+        ("How big is the pan?", Intent.PRODUCT_QUESTION),
+        ("Please refund ORD-8, I want my money back.", Intent.REFUND),
+        ("Where is my parcel ORD-7?", Intent.ORDER_STATUS),
+    ]
+    for message in (
+        Message("user", text),
+        Message("assistant", f'{{"intent":"{intent}","confidence":0.9}}'),
+    )
+]
 
 
 @dataclass
@@ -51,19 +72,21 @@ class Desk:
         named = set(ORDER_ID.findall(words))
         order_id = named.pop() if len(named) == 1 else ""
         if pending != Intent.UNCLEAR and words.strip(" .!") == order_id:
-            return Detection(Guess(pending, 1), order_id, 0)
+            return Detection(Guess(pending, 1), order_id, pending == Intent.REFUND, 0)
+        demands_refund = bool(REFUND.search(words)) and not DOUBT.search(words)
         budget = Budget(tokens_left)
         try:
             guess = self.model.extract(
                 Guess,
-                [Message("system", CLASSIFY), *history],
+                [Message("system", CLASSIFY), *EXAMPLES, *history],
                 budget=budget,
                 max_tokens=500,
+                temperature=0,
                 timeout=self.intent_timeout,
             )
         except InvalidOutput:
             guess = Guess(Intent.UNCLEAR, 0)
-        return Detection(guess, order_id, budget.used)
+        return Detection(guess, order_id, demands_refund, budget.used)
 
     def look_up_order(self, customer: str, order_id: str) -> Order | None:
         return self.shop.order(customer, order_id)
@@ -78,15 +101,13 @@ class Desk:
         budget, asked = Budget(tokens_left), None
         if self.encoder:
             # The cache only saves money, so the customer is served without it too.
-            with contextlib.suppress(ServiceError):
-                [vector] = self.encoder.embed([question], budget=budget)
+            with contextlib.suppress(ServiceError, DeadlineExceeded):
+                [vector] = self.encoder.embed([question], budget=budget, timeout=5)
                 asked = Question(question, vector, customer=customer, about=facts)
         if asked and (known := self.cache.get(asked)):
             return Answer(known, budget.used)
-        instruction = "Answer in one sentence, from these facts only.\n" + "\n".join(
-            facts
-        )
-        prompt = [Message("system", instruction), Message("user", question)]
+        rules = "\n".join(["Answer in one sentence, from these facts only.", *facts])
+        prompt = [Message("system", rules), Message("user", question)]
         text = self.model.chat(prompt, budget=budget, max_tokens=500).text
         if asked:
             self.cache.put(asked, text)

@@ -8,18 +8,19 @@ import argparse
 import json
 import os
 import secrets
+import shlex
 import sys
 from functools import partial
 from pathlib import Path
 
 from examples.planner.worker import Worker
 from fsmgen.agents import Model, NotConfigured
-from fsmgen.durable import Store
+from fsmgen.durable import Instances, Store
 from fsmgen.runtime import current
 from generated import planner
 
 
-def ask_for_approval(plan: planner.Plan, digest: str, port: int) -> None:
+def ask_for_approval(plan: planner.Plan, digest: str, data: Path, port: int) -> None:
     print("This plan needs your approval:")
     for step in plan.steps:
         # As quoted text, so that the model cannot hide a step from the reader.
@@ -27,12 +28,28 @@ def ask_for_approval(plan: planner.Plan, digest: str, port: int) -> None:
         print(f"  {step.operation} {step.file!r}{text}")
     body = json.dumps({"digest": digest, "by": "me"})
     print(
-        "Run `python -m examples.planner --serve`, and then (or with /reject):\n"
-        f"  curl http://127.0.0.1:{port}/runs/{current().id}/approve \\\n"
+        "To approve it (or, with /reject, to turn it down):\n"
+        "  export APPROVAL_TOKEN=$(openssl rand -hex 16)\n"
+        f"  python -m examples.planner --serve --data {shlex.quote(str(data))} --port {port} &\n"
+        f"  curl http://127.0.0.1:{port}/runs/{current().id}/approve --retry 5 --retry-connrefused \\\n"
         "    -H \"Authorization: Bearer $APPROVAL_TOKEN\" -H 'Content-Type: application/json' \\\n"
         f"    -d '{body}'",
         flush=True,
     )
+
+
+def serve(
+    store: Store, runs: Instances[planner.State, planner.Event], token: str, port: int
+) -> None:
+    try:
+        import uvicorn
+
+        from examples.planner.approvals import create_app
+    except ModuleNotFoundError:
+        sys.exit("The service needs two more packages: pip install fastapi uvicorn")
+    # The worker expires old requests, and finishes what a crash interrupted.
+    with store.worker():
+        uvicorn.run(create_app(runs, token), port=port)
 
 
 def main() -> None:
@@ -53,17 +70,13 @@ def main() -> None:
 
     folder = args.data / "files"
     folder.mkdir(parents=True, exist_ok=True)
-    worker = Worker(folder, model, partial(ask_for_approval, port=args.port))
+    worker = Worker(
+        folder, model, partial(ask_for_approval, data=args.data, port=args.port)
+    )
     with model, Store(args.data / "runs.db") as store:
         runs = store.machine(planner, worker, strict=True)
         if token and args.serve:
-            import uvicorn
-
-            from examples.planner.approvals import create_app
-
-            # The worker expires old requests, and finishes what a crash interrupted.
-            with store.worker():
-                uvicorn.run(create_app(runs, token), port=args.port)
+            serve(store, runs, token, args.port)
             return
         id = secrets.token_hex(4)
         runs.start(id, planner.start(goal=args.goal))

@@ -16,6 +16,11 @@ from generated.planner import Evaluation, Operation, Plan, Screened, Step
 MAX_STEPS = 10
 MAX_READ = 2000
 
+PLAN = """\
+Plan the fewest steps that reach the user's goal. A step is one READ, WRITE or DELETE of \
+one file. For "Put a greeting in hi.txt" the plan is \
+{"steps":[{"operation":"WRITE","file":"hi.txt","text":"Hello!"}]}."""
+
 
 @dataclass
 class Worker:
@@ -26,14 +31,13 @@ class Worker:
 
     def make_plan(self, goal: str, feedback: str) -> Plan:
         files = sorted(each.name for each in self.folder.iterdir() if each.is_file())
-        instruction = (
-            "Plan the fewest steps that reach the user's goal. A step reads, writes "
-            f"or deletes one file. The files are: {files[:200]}."
-        )
+        instruction = f"{PLAN} The files are: {files[:200]}."
         if feedback:
             instruction += f"\nThe last plan failed: {feedback}"
         prompt = [Message("system", instruction), Message("user", goal)]
-        return self.model.extract(Plan, prompt, max_tokens=self.max_tokens)
+        return self.model.extract(
+            Plan, prompt, max_tokens=self.max_tokens, temperature=0
+        )
 
     def screen(self, plan: Plan) -> Screened:
         if not 1 <= len(plan.steps) <= MAX_STEPS:

@@ -94,9 +94,21 @@ def test_someone_elses_order_looks_like_none(chat, order):
 
 @pytest.mark.parametrize("text", ["Refund my order", "Not ORD-1001, refund ORD-1003"])
 def test_an_order_id_comes_only_from_the_customer(chat, text):
-    assert "Which order?" in chat.ask(text, means("REFUND"))
+    assert "Which order shall I refund?" in chat.ask(text, means("REFUND"))
     assert chat.refunds == []
     assert "refunded 39.00" in chat.ask("ORD-1001")
+
+
+@pytest.mark.parametrize(
+    "text", ["Where is ORD-1001?", "Don't refund ORD-1001", "Can I refund ORD-1001?"]
+)
+def test_a_refund_that_only_the_model_heard_needs_a_yes(chat, text):
+    for refusal, answers in [("No.", []), ("Just find it", [means("UNCLEAR")])]:
+        assert "Do you want a refund for ORD-1001" in chat.ask(text, means("REFUND"))
+        chat.ask(refusal, *answers)
+        assert chat.refunds == []
+    chat.ask(text, means("REFUND"))
+    assert "refunded 39.00" in chat.ask("Yes!")
 
 
 def test_an_order_id_that_the_model_invents_goes_nowhere(chat):
@@ -113,9 +125,9 @@ def test_a_change_of_mind_is_not_taken_for_an_order_number(chat):
 def test_the_spec_itself_refuses_invented_and_foreign_orders():
     asking, _ = machine.start(customer="ada").message("Refund ORD-2001")
     guess = machine.Guess(machine.Intent.REFUND, 1)
-    state, _ = asking.detect_intent_done(machine.Detection(guess, "ORD-1001", 0))
+    state, _ = asking.detect_intent_done(machine.Detection(guess, "ORD-1001", True, 0))
     assert state.NAME == "Greeting"
-    state, _ = asking.detect_intent_done(machine.Detection(guess, "ORD-2001", 0))
+    state, _ = asking.detect_intent_done(machine.Detection(guess, "ORD-2001", True, 0))
     state, _ = state.look_up_order_done(
         machine.Order("ORD-2001", "bo", "Mug", "delivered", 1)
     )

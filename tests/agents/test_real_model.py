@@ -1,7 +1,7 @@
 """All three agents against llama.cpp, which .ci/servers/llama.sh starts.
 
-The model is tiny and often wrong, so these tests hold the protocol and the guards to
-account, not the answers.
+The model is tiny and often wrong, so it is asked only what it answers by a wide margin.
+These tests hold the protocol and the guards to account, not the answers.
 """
 
 import asyncio
@@ -38,7 +38,7 @@ def llama(no_hosted_service, monkeypatch):
 
 @pytest.fixture
 def model(llama):
-    with Model(extra_body=REPEATABLE) as model:
+    with Model(extra_body=REPEATABLE, timeout=240) as model:
         yield model
 
 
@@ -112,34 +112,22 @@ def test_the_cache_knows_a_paraphrase_but_not_another_order(encoder):
 
 
 def test_customer_service(model, encoder, tmp_path):
-    said, steps = [], []
+    said = []
     shop = Shop(tmp_path / "shop.db")
     desk = Desk(shop, model, said.append, encoder, intent_timeout=120)
 
     def talk(text):
         start = customer_service.start(customer="ada")
         # On a busy machine the model may need more than the spec's five seconds.
-        runner = Runner(
-            customer_service,
-            desk,
-            start,
-            clock=VirtualClock(),
-            listeners=[steps.append],
-        )
-        return runner.send(customer_service.MessageEvent(text))
+        runner = Runner(customer_service, desk, start, clock=VirtualClock())
+        return runner.send(customer_service.MessageEvent(text)).context.tokens
 
-    for text in ("Refund ORD-2001, please.", "Where is my order ORD-1002?"):
-        state = talk(text)
-        assert state.NAME != "Error" and 0 < state.context.tokens < 1000
-    found = [
-        each.event.result
-        for each in steps
-        if isinstance(each.event, customer_service.DetectIntentDoneEvent)
-    ]
-    assert [each.order_id for each in found] == ["ORD-2001", "ORD-1002"]
-    assert all(each.guess.confidence > 0 for each in found)
-    assert shop.order("bo", "ORD-2001").status == "delivered"
+    talk("Please refund ORD-2001, I want my money back.")
+    assert said[-1].startswith("I cannot find ORD-2001 among your orders.")
+    assert 0 < talk("Where is my parcel ORD-1002?") < 1000
     assert said[-1] == "ORD-1002 (Stoneware mug) is on its way."
+    talk("Please refund ORD-1001, I want my money back.")
+    assert said[-1] == "I have refunded 39.00 for ORD-1001."
     answer = desk.answer_question("ada", "How much does the kettle hold?", 1000)
     again = desk.answer_question("ada", "how much does the kettle hold", 1000)
     assert again.text == answer.text and again.tokens < 20 < answer.tokens
@@ -167,7 +155,6 @@ def test_search_chat_calls_a_tool_and_answers(model, server, tmp_path):
             ),
         )
         history = chats.settle("ada").context.history
-    print(history)
     assert "Lovelace" in server.requests[0].query["q"]
     assert [each.role for each in history[2:4]] == ["assistant", "tool"]
     assert actions.said == [history[-1].content]
@@ -176,21 +163,15 @@ def test_search_chat_calls_a_tool_and_answers(model, server, tmp_path):
 def test_the_planner_changes_nothing_unapproved(model, tmp_path):
     folder, digests = tmp_path / "files", []
     folder.mkdir()
-    (folder / "old.txt").write_text("Obsolete.")
     worker = Worker(folder, model, lambda plan, digest: digests.append(digest), 80)
     with Store(tmp_path / "runs.db") as store:
         runs = store.machine(planner, worker)
-        runs.start("run", planner.start(goal="Delete old.txt."))
+        runs.start("run", planner.start(goal="Put a greeting in hi.txt"))
         assert runs.settle("run").NAME == "AwaitingHuman", runs.history("run")
-        assert (folder / "old.txt").read_text() == "Obsolete."
+        assert not list(folder.iterdir())
         runs.send("run", planner.ApproveEvent(digests[0], "ada"))
         runs.settle("run")
         events = [each.event.NAME for each in runs.history("run") if each.event]
-    print(events)
-    assert events[:5] == [
-        "make_plan.done",
-        "screen.done",
-        "approve",
-        "execute.done",
-        "evaluate.done",
-    ]
+    assert events[:4] == ["make_plan.done", "screen.done", "approve", "execute.done"]
+    assert events[4].startswith("evaluate.")
+    assert (folder / "hi.txt").exists()
