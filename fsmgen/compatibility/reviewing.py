@@ -79,7 +79,7 @@ def _compare(record: Record, layout: Layout, file: str, report: Report) -> None:
     machine, latest = layout.machine, max(record.versions)
     old = record.versions[latest]
     comparison = Comparison(old, layout)
-    if machine.version == latest:
+    if not comparison.breaks:
         _warn_of_new_work(old, layout, report)
     if latest in machine.upgrades:
         old.moved_timers = comparison.moved_timers

@@ -40,8 +40,8 @@ def upgrade(ledger: Ledger[Any, Any], dry_run: bool) -> Upgraded:
             try:
                 change = _aligned(ledger, row)
                 database.read(partial(_try_actions, ledger, row))
+                examples[kind.label(change.instance.state)] = change.instance.state
                 if not change.steps:
-                    examples[row.state] = change.instance.state
                     current += 1
                     continue
                 if not dry_run:
