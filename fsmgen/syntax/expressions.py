@@ -86,7 +86,11 @@ def split_arguments(arguments: Arguments) -> tuple[list[ast.expr], list[ast.keyw
         node = argument.value
         if isinstance(node, ast.keyword):
             if named.setdefault(node.arg, node) is not node:
-                raise Fault(argument.span, f"the argument `{node.arg}` is given twice")
+                raise Fault(
+                    argument.span,
+                    f"the argument `{node.arg}` is given twice",
+                    "remove one",
+                )
         elif named:
             raise Fault(
                 argument.span,
@@ -201,7 +205,11 @@ class ExpressionBuilder(Transformer[Any, Any]):
         texts: list[Any] = [p.value for p in parts if isinstance(p, ast.Constant)]
         binary = [text for text in texts if isinstance(text, bytes)]
         if 0 < len(binary) < len(tokens):
-            raise Fault(span, "text and bytes cannot be joined")
+            raise Fault(
+                span,
+                "text and bytes cannot be joined",
+                "put `b` before all of them, or none",
+            )
         if any(isinstance(token.literal, ast.JoinedStr) for token in tokens):
             return Spanned(joined(parts, span), span)
         return _operand(ast.Constant((b"" if binary else "").join(texts)), span)

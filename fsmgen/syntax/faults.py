@@ -10,7 +10,7 @@ class Fault(Exception):
         self,
         span: Span,
         message: str,
-        hint: str | None = None,
+        hint: str,
         *notes: Note,
         replacement: str | None = None,
         code: str = "syntax",
@@ -41,5 +41,5 @@ class Fault(Exception):
 class Refusal(Fault):
     """The text is past a limit, and reading stops."""
 
-    def __init__(self, span: Span, message: str, hint: str | None = None) -> None:
+    def __init__(self, span: Span, message: str, hint: str) -> None:
         super().__init__(span, message, hint, code="limit")

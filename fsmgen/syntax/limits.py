@@ -80,7 +80,11 @@ def check_brackets(opener: Token, kind: str, depth: int) -> None:
     if kind == "expression" and depth > EXPRESSION_DEPTH:
         raise deep_expression(opener.span)
     if kind == "members" and depth > STATE_DEPTH:
-        raise Refusal(opener.span, f"states are nested more than {STATE_DEPTH} deep")
+        raise Refusal(
+            opener.span,
+            f"states are nested more than {STATE_DEPTH} deep",
+            "split the machine, or flatten it",
+        )
     if kind == "statements" and depth > STATEMENT_DEPTH:
         raise Refusal(
             opener.span,

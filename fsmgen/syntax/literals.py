@@ -46,7 +46,11 @@ def number(token: Token) -> int | float | complex:
             ),
         ) from None
     if not cmath.isfinite(value):
-        raise Fault(token.span, f"`{token.text}` is too large for a float")
+        raise Fault(
+            token.span,
+            f"`{token.text}` is too large for a float",
+            'for infinity, write `float("inf")`',
+        )
     return value
 
 
@@ -80,7 +84,11 @@ def string(prefix: str, quote: str, body: str, span: Span) -> str | bytes:
             value = _evaluate(f"{prefix}{quote}{body} {quote}")[:-1]
         except (SyntaxError, ValueError):
             if "b" in prefix and not body.isascii():
-                raise Fault(span, "bytes can hold only ASCII characters") from None
+                raise Fault(
+                    span,
+                    "bytes can hold only ASCII characters",
+                    'write `"text".encode()`',
+                ) from None
             raise Fault(
                 span,
                 "this string has an incomplete escape",
@@ -108,4 +116,5 @@ def _check_length(token: Token) -> None:
         raise Refusal(
             token.span,
             f"this number has more than {limits.NUMBER_CHARACTERS} digits",
+            "import it as a constant",
         )

@@ -53,10 +53,19 @@ class Situation:
         return words[0] if self.item and self.item[0].type != "NAME" else ""
 
     @property
-    def form(self) -> str | None:
-        return forms.BLOCKS[self.block][1].get(self.opening_word)
+    def form(self) -> str:
+        """How the item is written, or failing that, what the block may hold."""
+        if self.block == "enum_members":
+            return forms.TOP_LEVEL["enum"]
+        what, starts = forms.BLOCKS[self.block]
+        if self.opening_word in starts:
+            return starts[self.opening_word]
+        if self.block == "statements":
+            return forms.STATEMENT_KINDS
+        listed = [each for each in starts if each not in ("internal", "deep", "final")]
+        return f"{what} starts with {_either(listed)}"
 
-    def fault(self, message: str, hint: str | None = None) -> Fault:
+    def fault(self, message: str, hint: str) -> Fault:
         return Fault(self.token.span, message, hint)
 
     def replace(self, message: str, right: str) -> Fault:
@@ -91,7 +100,7 @@ def _foreign_notation(at: Situation) -> Fault | None:
             fault.replacement = "not "
         return fault
     if text == "/*" or (text == "//" and not at.after_value):
-        return at.fault("a comment starts with `#`")
+        return at.fault("a comment starts with `#`", "put `#` before each of its lines")
     if text == "?":
         return at.fault(
             "`?` is not an operator in a spec",
@@ -128,7 +137,7 @@ def _stray_character(at: Situation) -> Fault | None:
     shown = f"`{character}`" if character.isprintable() else "this character"
     if not (character.isascii() and character.isprintable()):
         shown += f" (U+{ord(character):04X}, {name})"
-    return Fault(span, f"{shown} can appear only in a string or a comment")
+    return Fault(span, f"{shown} can appear only in a string or a comment", "remove it")
 
 
 def _bad_bracket(at: Situation) -> Fault | None:
@@ -210,8 +219,7 @@ def _bad_start(at: Situation) -> Fault | None:
                 "put it in `entry { ... }` or in a transition's braces"
                 + ("; a constant is `const NAME = value`" * (following == "=")),
             )
-    listed = [each for each in starts if each not in ("internal", "deep", "final")]
-    return at.fault(message, f"it starts with {_either(listed)}" if listed else None)
+    return at.fault(message, at.form)
 
 
 def _bad_statement(at: Situation) -> Fault | None:
@@ -220,7 +228,8 @@ def _bad_statement(at: Situation) -> Fault | None:
     text = at.token.text
     if at.previous == "else" and text == "if":
         span = cover(at.item[-1], at.token)
-        return Fault(span, "`else if` is written `elif`", replacement="elif")
+        message = "`else if` is written `elif`"
+        return Fault(span, message, "did you mean `elif`?", replacement="elif")
     if [token.text for token in at.item[-2:]] in (["+", "+"], ["-", "-"]):
         sign = at.previous
         message = f"`{sign * 2}` is not an operator in a spec"
@@ -235,7 +244,9 @@ def _bad_statement(at: Situation) -> Fault | None:
     word = at.item[0]
     message = f"a statement cannot start with `{word.text}`"
     if word.text in ("else", "elif"):
-        return Fault(word.span, f"this `{word.text}` follows no `if`")
+        return Fault(
+            word.span, f"this `{word.text}` follows no `if`", forms.STATEMENTS["if"]
+        )
     if word.text in forms.BLOCKS["items"][1]:
         return Fault(word.span, message, "move it out of these braces")
     if word.text in ("let", "var"):
@@ -303,9 +314,17 @@ def _bad_declaration(at: Situation) -> Fault | None:
         )
     if at.previous == "final" and text in ("initial", "parallel"):
         if text == "parallel":
-            return at.fault("a parallel state cannot be final")
+            return at.fault(
+                "a parallel state cannot be final",
+                "give each of its regions a final state",
+            )
         span = cover(at.item[-1], token)
-        return Fault(span, "`initial` goes before `final`", replacement="initial final")
+        return Fault(
+            span,
+            "`initial` goes before `final`",
+            "swap the two",
+            replacement="initial final",
+        )
     return None
 
 

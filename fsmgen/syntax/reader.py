@@ -178,7 +178,11 @@ class Reader:
         if self.faults and self.faults[-1].span.line == fault.span.line:
             return
         if len(self.faults) == limits.ERRORS:
-            raise Refusal(fault.span, f"reading stops after {limits.ERRORS} errors")
+            raise Refusal(
+                fault.span,
+                f"reading stops after {limits.ERRORS} errors",
+                "mend those above, or check that this file is a spec",
+            )
         self.faults.append(fault)
 
     def _recover(self, fault: Fault) -> None:
@@ -194,6 +198,8 @@ class Reader:
             ends_item = token.text in ("\n", ";") or (token.text == "}" and self._open)
             if ends_item or (token.text == "{" and may_open_block):
                 if self._resume_at(token):
+                    if ends_item:
+                        self._item_start = self._index
                     return
                 may_open_block = False
             self._index += 1

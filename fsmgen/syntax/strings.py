@@ -11,7 +11,7 @@ import ast
 import re
 from collections.abc import Callable
 
-from fsmgen.syntax import literals
+from fsmgen.syntax import limits, literals
 from fsmgen.syntax.brackets import pair_brackets
 from fsmgen.syntax.expressions import at, joined
 from fsmgen.syntax.faults import Fault
@@ -66,7 +66,10 @@ class _FString:
 
     def _field(self, depth: int) -> list[ast.expr]:
         if depth > 1:
-            raise self._fault("the formats of this f-string are nested too deeply")
+            raise self._fault(
+                "the formats of this f-string are nested too deeply",
+                limits.USE_A_FUNCTION,
+            )
         start = self.index
         value = self.read_value(self._expression_tokens())
         tail = _FIELD_TAIL.match(self.text, self.index)
@@ -124,5 +127,5 @@ class _FString:
     def _constant(self, value: str | bytes) -> ast.Constant:
         return at(ast.Constant(value), self.token.span)
 
-    def _fault(self, message: str, hint: str | None = None) -> Fault:
+    def _fault(self, message: str, hint: str) -> Fault:
         return Fault(span_within(self.token, self.index, self.index + 1), message, hint)

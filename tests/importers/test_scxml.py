@@ -28,6 +28,7 @@ ECMASCRIPT = {
     "yes + 1": 2,
     "yes == 1": True,
     "yes === 1": False,
+    "In('a') != 2": True,
     "n == '7'": True,
     "n === '7'": False,
     "n + s + yes + null": "7abtruenull",

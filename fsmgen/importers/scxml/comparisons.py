@@ -180,6 +180,8 @@ class Comparisons(Arithmetic):
     def _can_be_equal(self, left: Value, right: Value, strict: bool) -> bool:
         a, b = _types(left.kind), _types(right.kind)
         # In Python, True == 1.
+        if right.is_constant and b == Kind.NUMBER and right.constant not in (0, 1):
+            a &= ~Kind.BOOL
         crossed = (a & Kind.BOOL and b & Kind.NUMBER) or (
             b & Kind.BOOL and a & Kind.NUMBER
         )
