@@ -1,0 +1,1 @@
+"""What each form of `check` means, and how it is decided."""

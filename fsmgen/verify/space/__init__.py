@@ -1,0 +1,1 @@
+"""Explores the states that a machine can be in."""

@@ -1,0 +1,1 @@
+"""Evaluates expressions on data that is not known."""

@@ -1,0 +1,191 @@
+"""Gives each question larger graphs and more time, in rounds, until it is settled."""
+
+from __future__ import annotations
+
+import gc
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+from fsmgen.build.loading import LoadedSpec
+from fsmgen.diagnostics import Diagnostic
+from fsmgen.model.machine import Check, Field
+from fsmgen.verify.budget import Budget, OutOfTime, Progress
+from fsmgen.verify.properties.base import Property
+from fsmgen.verify.properties.coverage import unreachable
+from fsmgen.verify.properties.reachability import Reachability
+from fsmgen.verify.properties.safety import Invariant, Precedence
+from fsmgen.verify.properties.settling import Settling
+from fsmgen.verify.space.conditions import Condition
+from fsmgen.verify.space.graph import Graph
+from fsmgen.verify.space.model import Model
+from fsmgen.verify.space.slicing import Slice
+from fsmgen.verify.space.twins import Subject
+from fsmgen.verify.survey import Survey
+from fsmgen.verify.verdicts import Verdict, Verification
+
+TIME_LIMIT = 60.0
+
+# The first round's effort: nodes of each graph, and seconds for each question.
+_FIRST_NODES = {True: 2_000, False: 150}
+_FIRST_SECONDS = 2.0
+_MORE_NODES = 12
+_MORE_SECONDS = 4
+
+
+def verify(
+    loaded: LoadedSpec,
+    *,
+    path: str = "spec.fsm",
+    time_limit: float = TIME_LIMIT,
+    progress: Progress | None = None,
+) -> Verification:
+    """Decide each check of a spec. `path` names the spec in the findings."""
+    budget = Budget(time.monotonic() + time_limit, progress)
+    with _no_collection():
+        verifier = _Verifier(Subject(loaded, path), budget)
+        verifier.work()
+    warned = {each.span for each in loaded.compilation.diagnostics}
+    return Verification(
+        [verifier.verdicts[each] for each in verifier.properties],
+        [each for each in verifier.unreachable or () if each.span not in warned],
+        max(len(g.nodes) - 1 for e in verifier.families.values() for g in e.graphs),
+    )
+
+
+class _Family:
+    """The graphs over one slice of the data. Each forgets more than the one before."""
+
+    def __init__(self, subject: Subject, kept: Slice) -> None:
+        self.conditions: list[Condition] = []
+        self.graphs = [Graph(Model(subject, kept, frozenset()))]
+        self._surveys: dict[Graph, tuple[int, Survey]] = {}
+
+    def surveys(self, effort: int, budget: Budget) -> Iterator[Survey]:
+        for graph in self.graphs:
+            explored, survey = self._surveys.get(graph, (-1, None))
+            if explored < effort:
+                limit = _FIRST_NODES[graph.model.plain] * _MORE_NODES**effort
+                is_alone = len(self.graphs) == 1
+                graph.explore(budget.share(0.8 if is_alone else 0.4), limit)
+            if survey is None or survey.size < len(graph.edges):
+                survey = Survey(graph, self.conditions)
+            self._surveys[graph] = effort, survey
+            yield survey
+            if graph.closed:
+                return
+            if graph is self.graphs[-1] and budget.left and (names := graph.growing()):
+                model = graph.model
+                widened = Model(model.subject, model.slice, model.widened | names)
+                self.graphs.append(Graph(widened))
+
+
+class _Verifier:
+    def __init__(self, subject: Subject, budget: Budget) -> None:
+        self._subject = subject
+        self._budget = budget
+        self.families: dict[frozenset[Field], _Family] = {}
+        self._control = self._family(None)
+        self.properties = {
+            each: self._family(each.condition)
+            for each in (_property(check, subject) for check in subject.machine.checks)
+        }
+        self.verdicts: dict[Property, Verdict] = {}
+        self.unreachable: list[Diagnostic] | None = None
+        # The graphs that more time would get nothing more out of, for each question.
+        self._spent: set[tuple[Property | None, Survey]] = set()
+
+    def work(self) -> None:
+        pending: list[Property | None] = [*self.properties, None]
+        effort = 0
+        while pending and (self._budget.left or not effort):
+            pending = [each for each in pending if self._attempt(each, effort)]
+            effort += 1
+
+    def _family(self, condition: Condition | None) -> _Family:
+        kept = Slice(self._subject.plans, [condition.node] if condition else [])
+        key = frozenset(kept.fields)
+        if key not in self.families:
+            self.families[key] = _Family(self._subject, kept)
+        self.families[key].conditions += [condition] if condition else []
+        return self.families[key]
+
+    def _attempt(self, question: Property | None, effort: int) -> bool:
+        """Whether another round might help. No question means: what is unreachable?"""
+        family = self.properties[question] if question else self._control
+        hopeful = False
+        for survey in family.surveys(effort, self._budget):
+            graph = survey.graph
+            hopeful |= not (graph.closed or graph.full)
+            if (question, survey) in self._spent:
+                continue
+            seconds = _FIRST_SECONDS * _MORE_SECONDS**effort
+            try:
+                if self._answer(question, survey, self._budget.share(1, seconds)):
+                    return False
+                self._spent.add((question, survey))
+            except OutOfTime:
+                hopeful = True
+        if question:
+            reason = _reason(question, survey, hopeful)
+            self.verdicts[question] = question.verdict("unknown", reason)
+        return hopeful
+
+    def _answer(
+        self, question: Property | None, survey: Survey, budget: Budget
+    ) -> bool:
+        survey.prune(budget)
+        if question is None:
+            self.unreachable = unreachable(survey, budget)
+            return self.unreachable is not None or survey.graph.closed
+        verdict = question.decide(survey, budget)
+        if verdict and verdict.status == "proved" and not survey.starts:
+            verdict = question.verdict(
+                "unknown", "the start raises, so there is no run"
+            )
+        if verdict:
+            self.verdicts[question] = verdict
+        return verdict is not None
+
+
+def _property(check: Check, subject: Subject) -> Property:
+    if check.condition:
+        return Invariant(check, subject)
+    kinds = {"before": Precedence, "reachable": Reachability, "settles": Settling}
+    return kinds[check.kind](check)
+
+
+def _reason(question: Property, survey: Survey, out_of_time: bool) -> str:
+    path, graph = question.suspect, survey.graph
+    if opaque := sorted({name for label in path for name in label.opaque}):
+        return f"it depends on what {' and '.join(f'`{e}`' for e in opaque)} can return"
+    if survey.gaps:
+        what = next(iter(survey.gaps.values()))
+        return f"the data decides how long `{what}` takes, so it cannot be followed"
+    if graph.closed and survey.is_symbolic and not find_spec("z3"):
+        return "it depends on data that needs z3: pip install 'fsmgen[verify]'"
+    if not graph.closed:
+        limit = "time" if out_of_time else "memory"
+        return f"the {limit} limit was reached after {len(graph.nodes) - 1:,} states"
+    if any(label.effects.timers or any(label.effects[:2]) for label in path):
+        if not any(label.choices for label in path):
+            return _TIMING
+    if out_of_time:
+        return "the time limit was reached with no proof and no counterexample"
+    return "it depends on data in a way that could be neither proved nor reproduced"
+
+
+_TIMING = "it depends on when timers fire or sent events arrive, if the runner is late"
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """The collector would go over the whole graph again and again, and free nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
