@@ -14,11 +14,10 @@ from typing import (
     ClassVar,
     Final,
     Literal,
-    Never,
     Protocol,
     TypeAlias,
     assert_never,
-    cast,
+    final,
 )
 
 from msgspec import Raw, Struct, to_builtins
@@ -47,43 +46,51 @@ class EventName(StrEnum):
     DISCONNECT = "disconnect"
 
 
-class Context(Struct, frozen=True, forbid_unknown_fields=True):
+class Context(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     """The data that every state holds."""
 
 
 # Events
 
 
-class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event"):
+class _Event(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="event", gc=False
+):
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class ConnectEvent(_Event, frozen=True, tag="connect"):
     NAME: ClassVar[Literal[EventName.CONNECT]] = EventName.CONNECT
 
     host: str
 
 
+@final
 class LoginEvent(_Event, frozen=True, tag="login"):
     NAME: ClassVar[Literal[EventName.LOGIN]] = EventName.LOGIN
 
     user: str
 
 
+@final
 class QueryEvent(_Event, frozen=True, tag="query"):
     NAME: ClassVar[Literal[EventName.QUERY]] = EventName.QUERY
 
     text: str
 
 
+@final
 class ReplyEvent(_Event, frozen=True, tag="reply"):
     NAME: ClassVar[Literal[EventName.REPLY]] = EventName.REPLY
 
 
+@final
 class LogoutEvent(_Event, frozen=True, tag="logout"):
     NAME: ClassVar[Literal[EventName.LOGOUT]] = EventName.LOGOUT
 
 
+@final
 class DisconnectEvent(_Event, frozen=True, tag="disconnect"):
     NAME: ClassVar[Literal[EventName.DISCONNECT]] = EventName.DISCONNECT
 
@@ -96,7 +103,9 @@ Event: TypeAlias = (
 # Effects
 
 
-class _Effect(Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect"):
+class _Effect(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect", gc=False
+):
     pass
 
 
@@ -161,10 +170,16 @@ class AsyncActions(Protocol):
     def send_query(self, user: str, text: str) -> Awaitable[None] | None: ...
 
 
+# These never differ, so each is built once.
+_CLOSE_SOCKET_EFFECT = CloseSocketEffect()
+
+
 # States
 
 
-class _State(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _State(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     context: ClassVar[Context] = Context()
 
     def _handle(self, event: object) -> _Result | None:
@@ -178,9 +193,8 @@ class Disconnected(_State, frozen=True, tag="Disconnected"):
         return Anonymous(host), (OpenSocketEffect(host),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ConnectEvent():
-                return self.connect(event.host)
+        if type(event) is ConnectEvent:
+            return self.connect(event.host)
         return None
 
 
@@ -197,14 +211,13 @@ class Anonymous(Connected, frozen=True, tag="Connected.Anonymous"):
         return Ready(self.host, user)
 
     def disconnect(self) -> tuple[Disconnected, tuple[Effect, ...]]:
-        return Disconnected(), (CloseSocketEffect(),)
+        return Disconnected(), (_CLOSE_SOCKET_EFFECT,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case LoginEvent():
-                return self.login(event.user), ()
-            case DisconnectEvent():
-                return self.disconnect()
+        if type(event) is LoginEvent:
+            return self.login(event.user), ()
+        if type(event) is DisconnectEvent:
+            return self.disconnect()
         return None
 
 
@@ -222,16 +235,15 @@ class Ready(LoggedIn, frozen=True, tag="Connected.LoggedIn.Ready"):
         return Anonymous(self.host)
 
     def disconnect(self) -> tuple[Disconnected, tuple[Effect, ...]]:
-        return Disconnected(), (CloseSocketEffect(),)
+        return Disconnected(), (_CLOSE_SOCKET_EFFECT,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case QueryEvent():
-                return self.query(event.text)
-            case LogoutEvent():
-                return self.logout(), ()
-            case DisconnectEvent():
-                return self.disconnect()
+        if type(event) is QueryEvent:
+            return self.query(event.text)
+        if type(event) is LogoutEvent:
+            return self.logout(), ()
+        if type(event) is DisconnectEvent:
+            return self.disconnect()
         return None
 
 
@@ -250,18 +262,17 @@ class Waiting(LoggedIn, frozen=True, tag="Connected.LoggedIn.Waiting"):
         return Anonymous(self.host)
 
     def disconnect(self) -> tuple[Disconnected, tuple[Effect, ...]]:
-        return Disconnected(), (CloseSocketEffect(),)
+        return Disconnected(), (_CLOSE_SOCKET_EFFECT,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ReplyEvent():
-                return self.reply(), ()
-            case QueryEvent():
-                return self._on_query(event.text)
-            case LogoutEvent():
-                return self.logout(), ()
-            case DisconnectEvent():
-                return self.disconnect()
+        if type(event) is ReplyEvent:
+            return self.reply(), ()
+        if type(event) is QueryEvent:
+            return self._on_query(event.text)
+        if type(event) is LogoutEvent:
+            return self.logout(), ()
+        if type(event) is DisconnectEvent:
+            return self.disconnect()
         return None
 
 
@@ -377,14 +388,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -407,18 +421,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -431,18 +445,27 @@ def dump(value: Event | Effect) -> bytes:
 
 
 def load_event(data: bytes | str) -> Event:
-    value: Event = _decoder(Event).decode(data)
+    """An event from `dump`. Only for data that you stored yourself."""
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
-    value: Effect = _decoder(Effect).decode(data)
+    """An effect from `dump`. Only for data that you stored yourself."""
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -455,7 +478,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

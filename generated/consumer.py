@@ -6,7 +6,16 @@ from __future__ import annotations
 from collections.abc import Awaitable
 from enum import StrEnum
 from functools import cache
-from typing import Any, ClassVar, Final, Literal, Protocol, TypeAlias, assert_never
+from typing import (
+    Any,
+    ClassVar,
+    Final,
+    Literal,
+    Protocol,
+    TypeAlias,
+    assert_never,
+    final,
+)
 
 from msgspec import Raw, Struct, to_builtins
 from msgspec.json import Decoder, Encoder
@@ -31,7 +40,7 @@ class EventName(StrEnum):
     HANDLE_FAILED = "handle.failed"
 
 
-class Context(Struct, frozen=True, forbid_unknown_fields=True):
+class Context(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     """The data that every state holds."""
 
     handled: int = 0
@@ -40,10 +49,13 @@ class Context(Struct, frozen=True, forbid_unknown_fields=True):
 # Events
 
 
-class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event"):
+class _Event(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="event", gc=False
+):
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class TakeDoneEvent(_Event, frozen=True, tag="take.done"):
     """The task `take` returned."""
 
@@ -53,6 +65,7 @@ class TakeDoneEvent(_Event, frozen=True, tag="take.done"):
     result: str | None
 
 
+@final
 class TakeFailedEvent(_Event, frozen=True, tag="take.failed"):
     """The task `take` raised; `error` is the exception's type."""
 
@@ -63,6 +76,7 @@ class TakeFailedEvent(_Event, frozen=True, tag="take.failed"):
     message: str
 
 
+@final
 class HandleDoneEvent(_Event, frozen=True, tag="handle.done"):
     """The task `handle` returned."""
 
@@ -72,6 +86,7 @@ class HandleDoneEvent(_Event, frozen=True, tag="handle.done"):
     result: None
 
 
+@final
 class HandleFailedEvent(_Event, frozen=True, tag="handle.failed"):
     """The task `handle` raised; `error` is the exception's type."""
 
@@ -88,7 +103,9 @@ Event: TypeAlias = TakeDoneEvent | TakeFailedEvent | HandleDoneEvent | HandleFai
 # Effects
 
 
-class _Effect(Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect"):
+class _Effect(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect", gc=False
+):
     pass
 
 
@@ -151,10 +168,18 @@ class AsyncActions(Protocol):
     def handle(self, job: str) -> Awaitable[None] | None: ...
 
 
+# These never differ, so each is built once.
+_CANCEL_TAKE = CancelTask("take")
+_START_TAKE_EFFECT = StartTakeEffect()
+_CANCEL_HANDLE = CancelTask("handle")
+
+
 # States
 
 
-class _State(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _State(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     def _handle(self, event: object) -> _Result | None:
         return None
 
@@ -177,35 +202,34 @@ class Taking(Working, frozen=True, tag="Working.Taking"):
         """The task `take` returned."""
         if result is not None:
             return Handling(result, self.context), (
-                CancelTask("take"),
+                _CANCEL_TAKE,
                 StartHandleEffect(result),
             )
-        return Drained(self.context), (CancelTask("take"),)
+        return Drained(self.context), (_CANCEL_TAKE,)
 
     def take_failed(
         self, error: str, message: str
     ) -> tuple[Crashed, tuple[Effect, ...]]:
         """The task `take` raised; `error` is the exception's type."""
-        return Crashed(message, self.context), (CancelTask("take"),)
+        return Crashed(message, self.context), (_CANCEL_TAKE,)
 
     def handle_failed(
         self, error: str, message: str
     ) -> tuple[Crashed, tuple[Effect, ...]]:
         """The task `handle` raised; `error` is the exception's type."""
-        return Crashed(message, self.context), (CancelTask("take"),)
+        return Crashed(message, self.context), (_CANCEL_TAKE,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case TakeDoneEvent():
-                return self.take_done(event.result)
-            case TakeFailedEvent():
-                return self.take_failed(event.error, event.message)
-            case HandleFailedEvent():
-                return self.handle_failed(event.error, event.message)
+        if type(event) is TakeDoneEvent:
+            return self.take_done(event.result)
+        if type(event) is TakeFailedEvent:
+            return self.take_failed(event.error, event.message)
+        if type(event) is HandleFailedEvent:
+            return self.handle_failed(event.error, event.message)
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
-        return (StartTakeEffect(),)
+        return (_START_TAKE_EFFECT,)
 
 
 class Handling(Working, frozen=True, tag="Working.Handling"):
@@ -217,28 +241,27 @@ class Handling(Working, frozen=True, tag="Working.Handling"):
     def handle_done(self, result: None) -> tuple[Taking, tuple[Effect, ...]]:
         """The task `handle` returned."""
         handled: int = self.context.handled + 1
-        return Taking(Context(handled)), (CancelTask("handle"), StartTakeEffect())
+        return Taking(Context(handled)), (_CANCEL_HANDLE, _START_TAKE_EFFECT)
 
     def take_failed(
         self, error: str, message: str
     ) -> tuple[Crashed, tuple[Effect, ...]]:
         """The task `take` raised; `error` is the exception's type."""
-        return Crashed(message, self.context), (CancelTask("handle"),)
+        return Crashed(message, self.context), (_CANCEL_HANDLE,)
 
     def handle_failed(
         self, error: str, message: str
     ) -> tuple[Crashed, tuple[Effect, ...]]:
         """The task `handle` raised; `error` is the exception's type."""
-        return Crashed(message, self.context), (CancelTask("handle"),)
+        return Crashed(message, self.context), (_CANCEL_HANDLE,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case HandleDoneEvent():
-                return self.handle_done(event.result)
-            case TakeFailedEvent():
-                return self.take_failed(event.error, event.message)
-            case HandleFailedEvent():
-                return self.handle_failed(event.error, event.message)
+        if type(event) is HandleDoneEvent:
+            return self.handle_done(event.result)
+        if type(event) is TakeFailedEvent:
+            return self.take_failed(event.error, event.message)
+        if type(event) is HandleFailedEvent:
+            return self.handle_failed(event.error, event.message)
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
@@ -270,7 +293,7 @@ _Result: TypeAlias = "tuple[State, tuple[Effect, ...]]"
 
 def start(*, handled: int = 0) -> tuple[Taking, tuple[Effect, ...]]:
     """The initial state, and its effects."""
-    return Taking(Context(handled)), (StartTakeEffect(),)
+    return Taking(Context(handled)), (_START_TAKE_EFFECT,)
 
 
 def transition(state: State, event: Event) -> tuple[State, tuple[Effect, ...]]:
@@ -360,14 +383,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -390,18 +416,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -415,19 +441,26 @@ def dump(value: Event | Effect) -> bytes:
 
 def load_event(data: bytes | str) -> Event:
     """An event from `dump`. Only for data that you stored yourself."""
-    value: Event = _decoder(Event).decode(data)
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
     """An effect from `dump`. Only for data that you stored yourself."""
-    value: Effect = _decoder(Effect).decode(data)
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -440,7 +473,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

@@ -24,6 +24,8 @@ from typing import (
     TypeAlias,
     TypeGuard,
     assert_never,
+    cast,
+    final,
     overload,
 )
 
@@ -71,17 +73,20 @@ class EventName(StrEnum):
     FLASHING_TIMEOUT = "Running.Pedestrians.Flashing.timeout"
 
 
-class Context(Struct, frozen=True, forbid_unknown_fields=True):
+class Context(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     """The data that every state holds."""
 
 
 # Events
 
 
-class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event"):
+class _Event(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="event", gc=False
+):
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class PressEvent(_Event, frozen=True, tag="press"):
     """A pedestrian presses the button."""
 
@@ -96,6 +101,7 @@ class _CrossingClearEvent(_Event, frozen=True, tag="crossing_clear"):
     """The last pedestrian has had time to cross."""
 
 
+@final
 class FreshTimeoutEvent(_Event, frozen=True, tag="Running.Traffic.Green.Fresh.timeout"):
     """The timer `after 20s` of `Fresh` ran out."""
 
@@ -103,6 +109,7 @@ class FreshTimeoutEvent(_Event, frozen=True, tag="Running.Traffic.Green.Fresh.ti
     ORIGIN: ClassVar[str] = "timer"
 
 
+@final
 class AmberTimeoutEvent(_Event, frozen=True, tag="Running.Traffic.Amber.timeout"):
     """The timer `after 3s` of `Amber` ran out."""
 
@@ -110,6 +117,7 @@ class AmberTimeoutEvent(_Event, frozen=True, tag="Running.Traffic.Amber.timeout"
     ORIGIN: ClassVar[str] = "timer"
 
 
+@final
 class RedTimeoutEvent(_Event, frozen=True, tag="Running.Traffic.Red.timeout"):
     """The timer `after 2s` of `Red` ran out."""
 
@@ -117,6 +125,7 @@ class RedTimeoutEvent(_Event, frozen=True, tag="Running.Traffic.Red.timeout"):
     ORIGIN: ClassVar[str] = "timer"
 
 
+@final
 class WalkTimeoutEvent(_Event, frozen=True, tag="Running.Pedestrians.Walk.timeout"):
     """The timer `after 10s` of `Walk` ran out."""
 
@@ -124,6 +133,7 @@ class WalkTimeoutEvent(_Event, frozen=True, tag="Running.Pedestrians.Walk.timeou
     ORIGIN: ClassVar[str] = "timer"
 
 
+@final
 class FlashingTimeoutEvent(
     _Event, frozen=True, tag="Running.Pedestrians.Flashing.timeout"
 ):
@@ -146,7 +156,9 @@ Event: TypeAlias = (
 # Effects
 
 
-class _Effect(Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect"):
+class _Effect(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect", gc=False
+):
     pass
 
 
@@ -193,10 +205,26 @@ class AsyncActions(Protocol):
     def beep(self) -> Awaitable[None] | None: ...
 
 
+# These never differ, so each is built once.
+_START_FRESH_TIMEOUT = StartTimer(FreshTimeoutEvent(), 20)
+_CANCEL_FRESH_TIMEOUT = CancelTimer(EventName.FRESH_TIMEOUT)
+_START_AMBER_TIMEOUT = StartTimer(AmberTimeoutEvent(), 3)
+_CANCEL_AMBER_TIMEOUT = CancelTimer(EventName.AMBER_TIMEOUT)
+_START_RED_TIMEOUT = StartTimer(RedTimeoutEvent(), 2)
+_CANCEL_RED_TIMEOUT = CancelTimer(EventName.RED_TIMEOUT)
+_BEEP_EFFECT = BeepEffect()
+_START_WALK_TIMEOUT = StartTimer(WalkTimeoutEvent(), 10)
+_CANCEL_WALK_TIMEOUT = CancelTimer(EventName.WALK_TIMEOUT)
+_START_FLASHING_TIMEOUT = StartTimer(FlashingTimeoutEvent(), 5)
+_CANCEL_FLASHING_TIMEOUT = CancelTimer(EventName.FLASHING_TIMEOUT)
+
+
 # States
 
 
-class _State(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _State(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     context: ClassVar[Context] = Context()
 
     def _handle(self, event: object) -> _Result | None:
@@ -206,7 +234,9 @@ class _State(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state")
         return ()
 
 
-class _Region(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _Region(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     """What a region holds is plain data: its parallel state has the methods."""
 
 
@@ -218,6 +248,7 @@ class Green(Traffic, frozen=True):
     pass
 
 
+@final
 class Fresh(Green, frozen=True, tag="Running.Traffic.Green.Fresh"):
     """Traffic gets at least this long, however keen the pedestrians are."""
 
@@ -227,6 +258,7 @@ class Fresh(Green, frozen=True, tag="Running.Traffic.Green.Fresh"):
         step.locate("Running.Traffic.Green.Fresh")
 
 
+@final
 class Stale(Green, frozen=True, tag="Running.Traffic.Green.Stale"):
     NAME: ClassVar[Literal[StateName.STALE]] = StateName.STALE
 
@@ -237,6 +269,7 @@ class Stale(Green, frozen=True, tag="Running.Traffic.Green.Stale"):
 AnyGreen: TypeAlias = Fresh | Stale
 
 
+@final
 class Amber(Traffic, frozen=True, tag="Running.Traffic.Amber"):
     NAME: ClassVar[Literal[StateName.AMBER]] = StateName.AMBER
 
@@ -244,6 +277,7 @@ class Amber(Traffic, frozen=True, tag="Running.Traffic.Amber"):
         step.locate("Running.Traffic.Amber")
 
 
+@final
 class Red(Traffic, frozen=True, tag="Running.Traffic.Red"):
     NAME: ClassVar[Literal[StateName.RED]] = StateName.RED
 
@@ -262,6 +296,7 @@ class DontWalk(Pedestrians, frozen=True):
     pass
 
 
+@final
 class Idle(DontWalk, frozen=True, tag="Running.Pedestrians.DontWalk.Idle"):
     NAME: ClassVar[Literal[StateName.IDLE]] = StateName.IDLE
 
@@ -269,6 +304,7 @@ class Idle(DontWalk, frozen=True, tag="Running.Pedestrians.DontWalk.Idle"):
         step.locate("Running.Pedestrians.DontWalk.Idle")
 
 
+@final
 class Waiting(DontWalk, frozen=True, tag="Running.Pedestrians.DontWalk.Waiting"):
     NAME: ClassVar[Literal[StateName.WAITING]] = StateName.WAITING
 
@@ -279,6 +315,7 @@ class Waiting(DontWalk, frozen=True, tag="Running.Pedestrians.DontWalk.Waiting")
 AnyDontWalk: TypeAlias = Idle | Waiting
 
 
+@final
 class Walk(Pedestrians, frozen=True, tag="Running.Pedestrians.Walk"):
     NAME: ClassVar[Literal[StateName.WALK]] = StateName.WALK
 
@@ -286,6 +323,7 @@ class Walk(Pedestrians, frozen=True, tag="Running.Pedestrians.Walk"):
         step.locate("Running.Pedestrians.Walk")
 
 
+@final
 class Flashing(Pedestrians, frozen=True, tag="Running.Pedestrians.Flashing"):
     """Finish crossing, but do not start."""
 
@@ -315,10 +353,6 @@ class Running(_State, Generic[TrafficT, PedestriansT], frozen=True, tag="Running
     ) -> tuple[Running[Stale, Idle], tuple[Effect, ...]]: ...
     @overload
     def fresh_timeout(
-        self: Running[Fresh, Waiting],
-    ) -> tuple[Running[Amber, Waiting], tuple[Effect, ...]]: ...
-    @overload
-    def fresh_timeout(
         self: Running[Fresh, Walk],
     ) -> tuple[Running[Stale, Walk], tuple[Effect, ...]]: ...
     @overload
@@ -327,44 +361,30 @@ class Running(_State, Generic[TrafficT, PedestriansT], frozen=True, tag="Running
     ) -> tuple[Running[Stale, Flashing], tuple[Effect, ...]]: ...
     @overload
     def fresh_timeout(
-        self: Running[Fresh, AnyPedestrians],
-    ) -> tuple[
-        Running[Stale, Idle | Walk | Flashing] | Running[Amber, Waiting],
-        tuple[Effect, ...],
-    ]: ...
+        self: Running[Fresh, Waiting],
+    ) -> tuple[Running[Amber, Waiting], tuple[Effect, ...]]: ...
+    @overload
+    def fresh_timeout(
+        self: Running[Fresh, PedestriansT],
+    ) -> tuple[Running[Stale | Amber, PedestriansT], tuple[Effect, ...]]: ...
     def fresh_timeout(self: Running) -> tuple[Running, tuple[Effect, ...]]:
         """The timer `after 20s` of `Fresh` ran out."""
         return _run(self, FreshTimeoutEvent())
 
-    @overload
     def amber_timeout(
-        self: Running[Amber, Idle],
-    ) -> tuple[Running[Red, Idle], tuple[Effect, ...]]: ...
-    @overload
-    def amber_timeout(
-        self: Running[Amber, Waiting],
-    ) -> tuple[Running[Red, Waiting], tuple[Effect, ...]]: ...
-    @overload
-    def amber_timeout(
-        self: Running[Amber, Walk],
-    ) -> tuple[Running[Red, Walk], tuple[Effect, ...]]: ...
-    @overload
-    def amber_timeout(
-        self: Running[Amber, Flashing],
-    ) -> tuple[Running[Red, Flashing], tuple[Effect, ...]]: ...
-    @overload
-    def amber_timeout(
-        self: Running[Amber, AnyPedestrians],
-    ) -> tuple[Running[Red, AnyPedestrians], tuple[Effect, ...]]: ...
-    def amber_timeout(self: Running) -> tuple[Running, tuple[Effect, ...]]:
+        self: Running[Amber, PedestriansT],
+    ) -> tuple[Running[Red, PedestriansT], tuple[Effect, ...]]:
         """The timer `after 3s` of `Amber` ran out."""
-        return self._on_amber_timeout()
+        return cast(
+            "tuple[Running[Red, PedestriansT], tuple[Effect, ...]]",
+            self._on_amber_timeout(),
+        )
 
     def _on_amber_timeout(self: Running) -> tuple[Running, tuple[Effect, ...]]:
-        if isinstance(self.traffic, Amber):
+        if type(self.traffic) is Amber:
             return Running(Red(), self.pedestrians), (
-                CancelTimer(EventName.AMBER_TIMEOUT),
-                StartTimer(RedTimeoutEvent(), 2),
+                _CANCEL_AMBER_TIMEOUT,
+                _START_RED_TIMEOUT,
             )
         return self, ()
 
@@ -408,29 +428,14 @@ class Running(_State, Generic[TrafficT, PedestriansT], frozen=True, tag="Running
         """A pedestrian presses the button."""
         return _run(self, PressEvent())
 
-    @overload
     def walk_timeout(
-        self: Running[Fresh, Walk],
-    ) -> tuple[Running[Fresh, Flashing], tuple[Effect, ...]]: ...
-    @overload
-    def walk_timeout(
-        self: Running[Stale, Walk],
-    ) -> tuple[Running[Stale, Flashing], tuple[Effect, ...]]: ...
-    @overload
-    def walk_timeout(
-        self: Running[Amber, Walk],
-    ) -> tuple[Running[Amber, Flashing], tuple[Effect, ...]]: ...
-    @overload
-    def walk_timeout(
-        self: Running[Red, Walk],
-    ) -> tuple[Running[Red, Flashing], tuple[Effect, ...]]: ...
-    @overload
-    def walk_timeout(
-        self: Running[AnyTraffic, Walk],
-    ) -> tuple[Running[AnyTraffic, Flashing], tuple[Effect, ...]]: ...
-    def walk_timeout(self: Running) -> tuple[Running, tuple[Effect, ...]]:
+        self: Running[TrafficT, Walk],
+    ) -> tuple[Running[TrafficT, Flashing], tuple[Effect, ...]]:
         """The timer `after 10s` of `Walk` ran out."""
-        return _run(self, WalkTimeoutEvent())
+        return cast(
+            "tuple[Running[TrafficT, Flashing], tuple[Effect, ...]]",
+            _run(self, WalkTimeoutEvent()),
+        )
 
     @overload
     def flashing_timeout(
@@ -453,33 +458,32 @@ class Running(_State, Generic[TrafficT, PedestriansT], frozen=True, tag="Running
         return _run(self, FlashingTimeoutEvent())
 
     def _handle(self: Running, event: object) -> _Result | None:
-        match event:
-            case FreshTimeoutEvent():
-                return _run(self, event)
-            case AmberTimeoutEvent():
-                return self._on_amber_timeout()
-            case RedTimeoutEvent():
-                return _run(self, event)
-            case PressEvent():
-                return _run(self, event)
-            case WalkTimeoutEvent():
-                return _run(self, event)
-            case FlashingTimeoutEvent():
-                return _run(self, event)
+        if type(event) is FreshTimeoutEvent:
+            return _run(self, event)
+        if type(event) is AmberTimeoutEvent:
+            return self._on_amber_timeout()
+        if type(event) is RedTimeoutEvent:
+            return _run(self, event)
+        if type(event) is PressEvent:
+            return _run(self, event)
+        if type(event) is WalkTimeoutEvent:
+            return _run(self, event)
+        if type(event) is FlashingTimeoutEvent:
+            return _run(self, event)
         return None
 
     def _resume(self: Running) -> tuple[Effect, ...]:
         effects: list[Effect] = []
-        if isinstance(self.traffic, Fresh):
-            effects.append(StartTimer(FreshTimeoutEvent(), 20))
-        elif isinstance(self.traffic, Amber):
-            effects.append(StartTimer(AmberTimeoutEvent(), 3))
-        elif isinstance(self.traffic, Red):
-            effects.append(StartTimer(RedTimeoutEvent(), 2))
-        if isinstance(self.pedestrians, Walk):
-            effects.append(StartTimer(WalkTimeoutEvent(), 10))
-        elif isinstance(self.pedestrians, Flashing):
-            effects.append(StartTimer(FlashingTimeoutEvent(), 5))
+        if type(self.traffic) is Fresh:
+            effects.append(_START_FRESH_TIMEOUT)
+        elif type(self.traffic) is Amber:
+            effects.append(_START_AMBER_TIMEOUT)
+        elif type(self.traffic) is Red:
+            effects.append(_START_RED_TIMEOUT)
+        if type(self.pedestrians) is Walk:
+            effects.append(_START_WALK_TIMEOUT)
+        elif type(self.pedestrians) is Flashing:
+            effects.append(_START_FLASHING_TIMEOUT)
         return tuple(effects)
 
     def _load(self, step: _Step) -> None:
@@ -504,25 +508,25 @@ def is_green(
 def is_fresh(
     state: Running[AnyTraffic, PedestriansT],
 ) -> TypeGuard[Running[Fresh, PedestriansT]]:
-    return isinstance(state.traffic, Fresh)
+    return type(state.traffic) is Fresh
 
 
 def is_stale(
     state: Running[AnyTraffic, PedestriansT],
 ) -> TypeGuard[Running[Stale, PedestriansT]]:
-    return isinstance(state.traffic, Stale)
+    return type(state.traffic) is Stale
 
 
 def is_amber(
     state: Running[AnyTraffic, PedestriansT],
 ) -> TypeGuard[Running[Amber, PedestriansT]]:
-    return isinstance(state.traffic, Amber)
+    return type(state.traffic) is Amber
 
 
 def is_red(
     state: Running[AnyTraffic, PedestriansT],
 ) -> TypeGuard[Running[Red, PedestriansT]]:
-    return isinstance(state.traffic, Red)
+    return type(state.traffic) is Red
 
 
 def is_dont_walk(
@@ -534,25 +538,25 @@ def is_dont_walk(
 def is_idle(
     state: Running[TrafficT, AnyPedestrians],
 ) -> TypeGuard[Running[TrafficT, Idle]]:
-    return isinstance(state.pedestrians, Idle)
+    return type(state.pedestrians) is Idle
 
 
 def is_waiting(
     state: Running[TrafficT, AnyPedestrians],
 ) -> TypeGuard[Running[TrafficT, Waiting]]:
-    return isinstance(state.pedestrians, Waiting)
+    return type(state.pedestrians) is Waiting
 
 
 def is_walk(
     state: Running[TrafficT, AnyPedestrians],
 ) -> TypeGuard[Running[TrafficT, Walk]]:
-    return isinstance(state.pedestrians, Walk)
+    return type(state.pedestrians) is Walk
 
 
 def is_flashing(
     state: Running[TrafficT, AnyPedestrians],
 ) -> TypeGuard[Running[TrafficT, Flashing]]:
-    return isinstance(state.pedestrians, Flashing)
+    return type(state.pedestrians) is Flashing
 
 
 # Running
@@ -560,7 +564,7 @@ def is_flashing(
 
 def start() -> tuple[Running[Fresh, Idle], tuple[Effect, ...]]:
     """The initial state, and its effects."""
-    return Running(Fresh(), Idle()), (StartTimer(FreshTimeoutEvent(), 20),)
+    return Running(Fresh(), Idle()), (_START_FRESH_TIMEOUT,)
 
 
 def transition(state: State, event: Event) -> tuple[State, tuple[Effect, ...]]:
@@ -684,14 +688,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -714,18 +721,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -738,18 +745,27 @@ def dump(value: Event | Effect) -> bytes:
 
 
 def load_event(data: bytes | str) -> Event:
-    value: Event = _decoder(Event).decode(data)
+    """An event from `dump`. Only for data that you stored yourself."""
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
-    value: Effect = _decoder(Effect).decode(data)
+    """An effect from `dump`. Only for data that you stored yourself."""
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -762,7 +778,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 
@@ -917,10 +933,10 @@ class _Step:
         return [leaf for region in _REGIONS[state] for leaf in self.leaves(region)]
 
     def enter_fresh(self) -> None:
-        self.effects.append(StartTimer(FreshTimeoutEvent(), 20))
+        self.effects.append(_START_FRESH_TIMEOUT)
 
     def exit_fresh(self) -> None:
-        self.effects.append(CancelTimer(EventName.FRESH_TIMEOUT))
+        self.effects.append(_CANCEL_FRESH_TIMEOUT)
 
     def fresh_on_fresh_timeout(self, event: FreshTimeoutEvent) -> _Handling:
         yield _Move("Running.Traffic.Green.Fresh", "Running.Traffic.Green")
@@ -934,16 +950,16 @@ class _Step:
             self.enter("Running.Traffic.Amber")
 
     def enter_amber(self) -> None:
-        self.effects.append(StartTimer(AmberTimeoutEvent(), 3))
+        self.effects.append(_START_AMBER_TIMEOUT)
 
     def exit_amber(self) -> None:
-        self.effects.append(CancelTimer(EventName.AMBER_TIMEOUT))
+        self.effects.append(_CANCEL_AMBER_TIMEOUT)
 
     def enter_red(self) -> None:
-        self.effects.append(StartTimer(RedTimeoutEvent(), 2))
+        self.effects.append(_START_RED_TIMEOUT)
 
     def exit_red(self) -> None:
-        self.effects.append(CancelTimer(EventName.RED_TIMEOUT))
+        self.effects.append(_CANCEL_RED_TIMEOUT)
 
     def red_on_red_timeout(self, event: RedTimeoutEvent) -> _Handling:
         yield _Move("Running.Traffic.Red", None)
@@ -965,11 +981,11 @@ class _Step:
         self.enter("Running.Pedestrians.Walk")
 
     def enter_walk(self) -> None:
-        self.effects.append(BeepEffect())
-        self.effects.append(StartTimer(WalkTimeoutEvent(), 10))
+        self.effects.append(_BEEP_EFFECT)
+        self.effects.append(_START_WALK_TIMEOUT)
 
     def exit_walk(self) -> None:
-        self.effects.append(CancelTimer(EventName.WALK_TIMEOUT))
+        self.effects.append(_CANCEL_WALK_TIMEOUT)
 
     def walk_on_walk_timeout(self, event: WalkTimeoutEvent) -> _Handling:
         yield _Move("Running.Pedestrians.Walk", "Running.Pedestrians")
@@ -977,10 +993,10 @@ class _Step:
         self.enter("Running.Pedestrians.Flashing")
 
     def enter_flashing(self) -> None:
-        self.effects.append(StartTimer(FlashingTimeoutEvent(), 5))
+        self.effects.append(_START_FLASHING_TIMEOUT)
 
     def exit_flashing(self) -> None:
-        self.effects.append(CancelTimer(EventName.FLASHING_TIMEOUT))
+        self.effects.append(_CANCEL_FLASHING_TIMEOUT)
 
     def flashing_on_flashing_timeout(self, event: FlashingTimeoutEvent) -> _Handling:
         yield _Move("Running.Pedestrians.Flashing", "Running.Pedestrians")

@@ -8,7 +8,16 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cache
 from math import isfinite
-from typing import Any, ClassVar, Final, Literal, Protocol, TypeAlias, assert_never
+from typing import (
+    Any,
+    ClassVar,
+    Final,
+    Literal,
+    Protocol,
+    TypeAlias,
+    assert_never,
+    final,
+)
 
 from msgspec import Raw, Struct, to_builtins
 from msgspec.json import Decoder, Encoder
@@ -37,7 +46,7 @@ class EventName(StrEnum):
     PAUSING_TIMEOUT = "Pausing.timeout"
 
 
-class Context(Struct, frozen=True, forbid_unknown_fields=True):
+class Context(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     """The data that every state holds."""
 
     url: str
@@ -49,10 +58,13 @@ class Context(Struct, frozen=True, forbid_unknown_fields=True):
 # Events
 
 
-class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event"):
+class _Event(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="event", gc=False
+):
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class GetDoneEvent(_Event, frozen=True, tag="get.done"):
     """The task `get` returned."""
 
@@ -62,6 +74,7 @@ class GetDoneEvent(_Event, frozen=True, tag="get.done"):
     result: Response
 
 
+@final
 class GetFailedEvent(_Event, frozen=True, tag="get.failed"):
     """The task `get` raised; `error` is the exception's type."""
 
@@ -72,6 +85,7 @@ class GetFailedEvent(_Event, frozen=True, tag="get.failed"):
     message: str
 
 
+@final
 class RequestingTimeoutEvent(_Event, frozen=True, tag="Requesting.timeout"):
     """The timer `after (patience)` of `Requesting` ran out."""
 
@@ -79,6 +93,7 @@ class RequestingTimeoutEvent(_Event, frozen=True, tag="Requesting.timeout"):
     ORIGIN: ClassVar[str] = "timer"
 
 
+@final
 class PausingTimeoutEvent(_Event, frozen=True, tag="Pausing.timeout"):
     """The timer `after (0.25 * 2 ** attempts)` of `Pausing` ran out."""
 
@@ -94,7 +109,9 @@ Event: TypeAlias = (
 # Effects
 
 
-class _Effect(Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect"):
+class _Effect(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect", gc=False
+):
     pass
 
 
@@ -155,10 +172,18 @@ class AsyncActions(Protocol):
     def get(self, url: str) -> Awaitable[Response] | Response: ...
 
 
+# These never differ, so each is built once.
+_CANCEL_GET = CancelTask("get")
+_CANCEL_REQUESTING_TIMEOUT = CancelTimer(EventName.REQUESTING_TIMEOUT)
+_CANCEL_PAUSING_TIMEOUT = CancelTimer(EventName.PAUSING_TIMEOUT)
+
+
 # States
 
 
-class _State(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _State(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     def _handle(self, event: object) -> _Result | None:
         return None
 
@@ -177,30 +202,30 @@ class Requesting(_State, frozen=True, tag="Requesting"):
         """The task `get` returned."""
         if result.status < 300:
             return Downloaded(result.body, self.context), (
-                CancelTask("get"),
-                CancelTimer(EventName.REQUESTING_TIMEOUT),
+                _CANCEL_GET,
+                _CANCEL_REQUESTING_TIMEOUT,
             )
         if result.status == 429 or result.status >= 500:  # worth_retrying
             reason: str = f"HTTP {result.status}"
             if self.context.attempts >= self.context.limit:
                 return GaveUp(reason, self.context), (
-                    CancelTask("get"),
-                    CancelTimer(EventName.REQUESTING_TIMEOUT),
+                    _CANCEL_GET,
+                    _CANCEL_REQUESTING_TIMEOUT,
                     StartTimer(
                         PausingTimeoutEvent(), _delay(0.25 * 2**self.context.attempts)
                     ),
-                    CancelTimer(EventName.PAUSING_TIMEOUT),
+                    _CANCEL_PAUSING_TIMEOUT,
                 )
             return Pausing(reason, self.context), (
-                CancelTask("get"),
-                CancelTimer(EventName.REQUESTING_TIMEOUT),
+                _CANCEL_GET,
+                _CANCEL_REQUESTING_TIMEOUT,
                 StartTimer(
                     PausingTimeoutEvent(), _delay(0.25 * 2**self.context.attempts)
                 ),
             )
         return GaveUp(f"HTTP {result.status}", self.context), (
-            CancelTask("get"),
-            CancelTimer(EventName.REQUESTING_TIMEOUT),
+            _CANCEL_GET,
+            _CANCEL_REQUESTING_TIMEOUT,
         )
 
     def get_failed(
@@ -209,16 +234,16 @@ class Requesting(_State, frozen=True, tag="Requesting"):
         """The task `get` raised; `error` is the exception's type."""
         if self.context.attempts >= self.context.limit:
             return GaveUp(error, self.context), (
-                CancelTask("get"),
-                CancelTimer(EventName.REQUESTING_TIMEOUT),
+                _CANCEL_GET,
+                _CANCEL_REQUESTING_TIMEOUT,
                 StartTimer(
                     PausingTimeoutEvent(), _delay(0.25 * 2**self.context.attempts)
                 ),
-                CancelTimer(EventName.PAUSING_TIMEOUT),
+                _CANCEL_PAUSING_TIMEOUT,
             )
         return Pausing(error, self.context), (
-            CancelTask("get"),
-            CancelTimer(EventName.REQUESTING_TIMEOUT),
+            _CANCEL_GET,
+            _CANCEL_REQUESTING_TIMEOUT,
             StartTimer(PausingTimeoutEvent(), _delay(0.25 * 2**self.context.attempts)),
         )
 
@@ -227,27 +252,26 @@ class Requesting(_State, frozen=True, tag="Requesting"):
         reason: str = "timed out"
         if self.context.attempts >= self.context.limit:
             return GaveUp(reason, self.context), (
-                CancelTask("get"),
-                CancelTimer(EventName.REQUESTING_TIMEOUT),
+                _CANCEL_GET,
+                _CANCEL_REQUESTING_TIMEOUT,
                 StartTimer(
                     PausingTimeoutEvent(), _delay(0.25 * 2**self.context.attempts)
                 ),
-                CancelTimer(EventName.PAUSING_TIMEOUT),
+                _CANCEL_PAUSING_TIMEOUT,
             )
         return Pausing(reason, self.context), (
-            CancelTask("get"),
-            CancelTimer(EventName.REQUESTING_TIMEOUT),
+            _CANCEL_GET,
+            _CANCEL_REQUESTING_TIMEOUT,
             StartTimer(PausingTimeoutEvent(), _delay(0.25 * 2**self.context.attempts)),
         )
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case GetDoneEvent():
-                return self.get_done(event.result)
-            case GetFailedEvent():
-                return self.get_failed(event.error, event.message)
-            case RequestingTimeoutEvent():
-                return self.requesting_timeout()
+        if type(event) is GetDoneEvent:
+            return self.get_done(event.result)
+        if type(event) is GetFailedEvent:
+            return self.get_failed(event.error, event.message)
+        if type(event) is RequestingTimeoutEvent:
+            return self.requesting_timeout()
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
@@ -271,15 +295,14 @@ class Pausing(_State, frozen=True, tag="Pausing"):
                 self.context.url, attempts, self.context.limit, self.context.patience
             )
         ), (
-            CancelTimer(EventName.PAUSING_TIMEOUT),
+            _CANCEL_PAUSING_TIMEOUT,
             StartGetEffect(self.context.url),
             StartTimer(RequestingTimeoutEvent(), _delay(self.context.patience)),
         )
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case PausingTimeoutEvent():
-                return self.pausing_timeout()
+        if type(event) is PausingTimeoutEvent:
+            return self.pausing_timeout()
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
@@ -413,14 +436,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -443,18 +469,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -468,19 +494,26 @@ def dump(value: Event | Effect) -> bytes:
 
 def load_event(data: bytes | str) -> Event:
     """An event from `dump`. Only for data that you stored yourself."""
-    value: Event = _decoder(Event).decode(data)
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
     """An effect from `dump`. Only for data that you stored yourself."""
-    value: Effect = _decoder(Effect).decode(data)
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -493,7 +526,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

@@ -19,6 +19,7 @@ from typing import (
     TypeGuard,
     assert_never,
     cast,
+    final,
     overload,
 )
 
@@ -68,7 +69,7 @@ class EventName(StrEnum):
     CLOSE = "close"
 
 
-class Context(Struct, frozen=True, forbid_unknown_fields=True):
+class Context(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     """The data that every state holds."""
 
     text: str = ""
@@ -77,38 +78,47 @@ class Context(Struct, frozen=True, forbid_unknown_fields=True):
 # Events
 
 
-class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event"):
+class _Event(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="event", gc=False
+):
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class EditEvent(_Event, frozen=True, tag="edit"):
     NAME: ClassVar[Literal[EventName.EDIT]] = EventName.EDIT
 
     text: str = ""
 
 
+@final
 class SaveEvent(_Event, frozen=True, tag="save"):
     NAME: ClassVar[Literal[EventName.SAVE]] = EventName.SAVE
 
 
+@final
 class ToggleBoldEvent(_Event, frozen=True, tag="toggle_bold"):
     NAME: ClassVar[Literal[EventName.TOGGLE_BOLD]] = EventName.TOGGLE_BOLD
 
 
+@final
 class ToggleItalicEvent(_Event, frozen=True, tag="toggle_italic"):
     NAME: ClassVar[Literal[EventName.TOGGLE_ITALIC]] = EventName.TOGGLE_ITALIC
 
 
+@final
 class ToggleUnderlineEvent(_Event, frozen=True, tag="toggle_underline"):
     NAME: ClassVar[Literal[EventName.TOGGLE_UNDERLINE]] = EventName.TOGGLE_UNDERLINE
 
 
+@final
 class ClearFormattingEvent(_Event, frozen=True, tag="clear_formatting"):
     """Turn every style off, in one step."""
 
     NAME: ClassVar[Literal[EventName.CLEAR_FORMATTING]] = EventName.CLEAR_FORMATTING
 
 
+@final
 class CloseEvent(_Event, frozen=True, tag="close"):
     NAME: ClassVar[Literal[EventName.CLOSE]] = EventName.CLOSE
 
@@ -127,7 +137,9 @@ Event: TypeAlias = (
 # Effects
 
 
-class _Effect(Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect"):
+class _Effect(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect", gc=False
+):
     pass
 
 
@@ -162,12 +174,16 @@ class AsyncActions(Protocol):
 # States
 
 
-class _State(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _State(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     def _handle(self, event: object) -> _Result | None:
         return None
 
 
-class _Region(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _Region(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     """What a region holds is plain data: its parallel state has the methods."""
 
 
@@ -175,10 +191,12 @@ class Bold(_Region, frozen=True):
     pass
 
 
+@final
 class BoldOff(Bold, frozen=True, tag="Editing.Bold.Off"):
     NAME: ClassVar[Literal[StateName.BOLD_OFF]] = StateName.BOLD_OFF
 
 
+@final
 class BoldOn(Bold, frozen=True, tag="Editing.Bold.On"):
     NAME: ClassVar[Literal[StateName.BOLD_ON]] = StateName.BOLD_ON
 
@@ -190,10 +208,12 @@ class Italic(_Region, frozen=True):
     pass
 
 
+@final
 class ItalicOff(Italic, frozen=True, tag="Editing.Italic.Off"):
     NAME: ClassVar[Literal[StateName.ITALIC_OFF]] = StateName.ITALIC_OFF
 
 
+@final
 class ItalicOn(Italic, frozen=True, tag="Editing.Italic.On"):
     NAME: ClassVar[Literal[StateName.ITALIC_ON]] = StateName.ITALIC_ON
 
@@ -205,10 +225,12 @@ class Underline(_Region, frozen=True):
     pass
 
 
+@final
 class UnderlineOff(Underline, frozen=True, tag="Editing.Underline.Off"):
     NAME: ClassVar[Literal[StateName.UNDERLINE_OFF]] = StateName.UNDERLINE_OFF
 
 
+@final
 class UnderlineOn(Underline, frozen=True, tag="Editing.Underline.On"):
     NAME: ClassVar[Literal[StateName.UNDERLINE_ON]] = StateName.UNDERLINE_ON
 
@@ -220,12 +242,14 @@ class Document(_Region, frozen=True):
     pass
 
 
+@final
 class Clean(Document, frozen=True, tag="Editing.Document.Clean"):
     """The file holds the text, so there is nothing to save, and closing is safe."""
 
     NAME: ClassVar[Literal[StateName.CLEAN]] = StateName.CLEAN
 
 
+@final
 class Dirty(Document, frozen=True, tag="Editing.Document.Dirty"):
     """There are changes that only `save` can keep."""
 
@@ -266,7 +290,7 @@ class Editing(
         self: Editing[AnyBold, ItalicT, UnderlineT, DocumentT],
     ) -> Editing[AnyBold, ItalicT, UnderlineT, DocumentT]: ...
     def toggle_bold(self: Editing) -> Editing:
-        if isinstance(self.bold, BoldOff):
+        if type(self.bold) is BoldOff:
             return Editing(
                 BoldOn(), self.italic, self.underline, self.document, self.context
             )
@@ -276,23 +300,15 @@ class Editing(
 
     @overload
     def clear_formatting(
-        self: Editing[AnyBold, AnyItalic, UnderlineOn, DocumentT],
-    ) -> Editing[BoldOff, ItalicOff, UnderlineOff, DocumentT]: ...
-    @overload
-    def clear_formatting(
-        self: Editing[AnyBold, ItalicOn, UnderlineOff, DocumentT],
-    ) -> Editing[BoldOff, ItalicOff, UnderlineOff, DocumentT]: ...
-    @overload
-    def clear_formatting(
-        self: Editing[BoldOn, ItalicOff, UnderlineOff, DocumentT],
-    ) -> Editing[BoldOff, ItalicOff, UnderlineOff, DocumentT]: ...
-    @overload
-    def clear_formatting(
         self: Editing[BoldOn, AnyItalic, AnyUnderline, DocumentT],
     ) -> Editing[BoldOff, ItalicOff, UnderlineOff, DocumentT]: ...
     @overload
     def clear_formatting(
         self: Editing[AnyBold, ItalicOn, AnyUnderline, DocumentT],
+    ) -> Editing[BoldOff, ItalicOff, UnderlineOff, DocumentT]: ...
+    @overload
+    def clear_formatting(
+        self: Editing[AnyBold, AnyItalic, UnderlineOn, DocumentT],
     ) -> Editing[BoldOff, ItalicOff, UnderlineOff, DocumentT]: ...
     def clear_formatting(self: Editing) -> Editing:
         """Turn every style off, in one step."""
@@ -301,15 +317,15 @@ class Editing(
     def _on_clear_formatting(self: Editing) -> Editing:
         moved = False
         bold: AnyBold = self.bold
-        if isinstance(self.bold, BoldOn):
+        if type(self.bold) is BoldOn:
             bold = BoldOff()
             moved = True
         italic: AnyItalic = self.italic
-        if isinstance(self.italic, ItalicOn):
+        if type(self.italic) is ItalicOn:
             italic = ItalicOff()
             moved = True
         underline: AnyUnderline = self.underline
-        if isinstance(self.underline, UnderlineOn):
+        if type(self.underline) is UnderlineOn:
             underline = UnderlineOff()
             moved = True
         if not moved:
@@ -329,7 +345,7 @@ class Editing(
         self: Editing[BoldT, AnyItalic, UnderlineT, DocumentT],
     ) -> Editing[BoldT, AnyItalic, UnderlineT, DocumentT]: ...
     def toggle_italic(self: Editing) -> Editing:
-        if isinstance(self.italic, ItalicOff):
+        if type(self.italic) is ItalicOff:
             return Editing(
                 self.bold, ItalicOn(), self.underline, self.document, self.context
             )
@@ -350,7 +366,7 @@ class Editing(
         self: Editing[BoldT, ItalicT, AnyUnderline, DocumentT],
     ) -> Editing[BoldT, ItalicT, AnyUnderline, DocumentT]: ...
     def toggle_underline(self: Editing) -> Editing:
-        if isinstance(self.underline, UnderlineOff):
+        if type(self.underline) is UnderlineOff:
             return Editing(
                 self.bold, self.italic, UnderlineOn(), self.document, self.context
             )
@@ -361,15 +377,7 @@ class Editing(
     def edit(
         self: Editing[BoldT, ItalicT, UnderlineT, AnyDocument], text: str = ""
     ) -> Editing[BoldT, ItalicT, UnderlineT, Dirty]:
-        return cast("Editing[BoldT, ItalicT, UnderlineT, Dirty]", self._on_edit(text))
-
-    def _on_edit(self: Editing, text: str) -> Editing:
-        if isinstance(self.document, Clean):
-            new_text: str = self.context.text + text
-            return Editing(
-                self.bold, self.italic, self.underline, Dirty(), Context(new_text)
-            )
-        new_text = self.context.text + text
+        new_text: str = self.context.text + text
         return Editing(
             self.bold, self.italic, self.underline, Dirty(), Context(new_text)
         )
@@ -378,7 +386,7 @@ class Editing(
         return cast("Closed", self._on_close())
 
     def _on_close(self: Editing) -> Editing | Closed:
-        if isinstance(self.document, Clean):
+        if type(self.document) is Clean:
             return Closed(self.context)
         return self
 
@@ -391,7 +399,7 @@ class Editing(
         )
 
     def _on_save(self: Editing) -> tuple[Editing, tuple[Effect, ...]]:
-        if isinstance(self.document, Dirty):
+        if type(self.document) is Dirty:
             return Editing(
                 self.bold, self.italic, self.underline, Clean(), self.context
             ), (WriteFileEffect(self.context.text),)
@@ -424,58 +432,58 @@ _EDITING_STEPS: dict[type, Callable[..., _Result]] = {
     ClearFormattingEvent: lambda state, event: (state._on_clear_formatting(), ()),
     ToggleItalicEvent: lambda state, event: (state.toggle_italic(), ()),
     ToggleUnderlineEvent: lambda state, event: (state.toggle_underline(), ()),
-    EditEvent: lambda state, event: (state._on_edit(event.text), ()),
+    EditEvent: lambda state, event: (state.edit(event.text), ()),
     CloseEvent: lambda state, event: (state._on_close(), ()),
-    SaveEvent: lambda state, event: (state._on_save()),
+    SaveEvent: lambda state, event: state._on_save(),
 }
 
 
 def is_bold_off(
     state: Editing[AnyBold, ItalicT, UnderlineT, DocumentT],
 ) -> TypeGuard[Editing[BoldOff, ItalicT, UnderlineT, DocumentT]]:
-    return isinstance(state.bold, BoldOff)
+    return type(state.bold) is BoldOff
 
 
 def is_bold_on(
     state: Editing[AnyBold, ItalicT, UnderlineT, DocumentT],
 ) -> TypeGuard[Editing[BoldOn, ItalicT, UnderlineT, DocumentT]]:
-    return isinstance(state.bold, BoldOn)
+    return type(state.bold) is BoldOn
 
 
 def is_italic_off(
     state: Editing[BoldT, AnyItalic, UnderlineT, DocumentT],
 ) -> TypeGuard[Editing[BoldT, ItalicOff, UnderlineT, DocumentT]]:
-    return isinstance(state.italic, ItalicOff)
+    return type(state.italic) is ItalicOff
 
 
 def is_italic_on(
     state: Editing[BoldT, AnyItalic, UnderlineT, DocumentT],
 ) -> TypeGuard[Editing[BoldT, ItalicOn, UnderlineT, DocumentT]]:
-    return isinstance(state.italic, ItalicOn)
+    return type(state.italic) is ItalicOn
 
 
 def is_underline_off(
     state: Editing[BoldT, ItalicT, AnyUnderline, DocumentT],
 ) -> TypeGuard[Editing[BoldT, ItalicT, UnderlineOff, DocumentT]]:
-    return isinstance(state.underline, UnderlineOff)
+    return type(state.underline) is UnderlineOff
 
 
 def is_underline_on(
     state: Editing[BoldT, ItalicT, AnyUnderline, DocumentT],
 ) -> TypeGuard[Editing[BoldT, ItalicT, UnderlineOn, DocumentT]]:
-    return isinstance(state.underline, UnderlineOn)
+    return type(state.underline) is UnderlineOn
 
 
 def is_clean(
     state: Editing[BoldT, ItalicT, UnderlineT, AnyDocument],
 ) -> TypeGuard[Editing[BoldT, ItalicT, UnderlineT, Clean]]:
-    return isinstance(state.document, Clean)
+    return type(state.document) is Clean
 
 
 def is_dirty(
     state: Editing[BoldT, ItalicT, UnderlineT, AnyDocument],
 ) -> TypeGuard[Editing[BoldT, ItalicT, UnderlineT, Dirty]]:
-    return isinstance(state.document, Dirty)
+    return type(state.document) is Dirty
 
 
 # Running
@@ -602,14 +610,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -632,18 +643,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -656,18 +667,27 @@ def dump(value: Event | Effect) -> bytes:
 
 
 def load_event(data: bytes | str) -> Event:
-    value: Event = _decoder(Event).decode(data)
+    """An event from `dump`. Only for data that you stored yourself."""
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
-    value: Effect = _decoder(Effect).decode(data)
+    """An effect from `dump`. Only for data that you stored yourself."""
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -680,7 +700,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

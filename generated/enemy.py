@@ -9,7 +9,16 @@ from collections.abc import Awaitable
 from enum import StrEnum
 from functools import cache
 from inspect import isawaitable
-from typing import Any, ClassVar, Final, Literal, Protocol, TypeAlias, assert_never
+from typing import (
+    Any,
+    ClassVar,
+    Final,
+    Literal,
+    Protocol,
+    TypeAlias,
+    assert_never,
+    final,
+)
 
 from msgspec import Raw, Struct, to_builtins
 from msgspec.json import Decoder, Encoder
@@ -42,7 +51,7 @@ class EventName(StrEnum):
     HIT = "hit"
 
 
-class Context(Struct, frozen=True, forbid_unknown_fields=True):
+class Context(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     """`waypoint` is the place in the route, which a chase does not disturb."""
 
     health: int = 100
@@ -52,24 +61,30 @@ class Context(Struct, frozen=True, forbid_unknown_fields=True):
 # Events
 
 
-class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event"):
+class _Event(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="event", gc=False
+):
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class TickEvent(_Event, frozen=True, tag="tick"):
     NAME: ClassVar[Literal[EventName.TICK]] = EventName.TICK
 
 
+@final
 class SeeEvent(_Event, frozen=True, tag="see"):
     NAME: ClassVar[Literal[EventName.SEE]] = EventName.SEE
 
     player: Point
 
 
+@final
 class LoseSightEvent(_Event, frozen=True, tag="lose_sight"):
     NAME: ClassVar[Literal[EventName.LOSE_SIGHT]] = EventName.LOSE_SIGHT
 
 
+@final
 class HitEvent(_Event, frozen=True, tag="hit"):
     NAME: ClassVar[Literal[EventName.HIT]] = EventName.HIT
 
@@ -82,7 +97,9 @@ Event: TypeAlias = TickEvent | SeeEvent | LoseSightEvent | HitEvent
 # Effects
 
 
-class _Effect(Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect"):
+class _Effect(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect", gc=False
+):
     pass
 
 
@@ -136,10 +153,17 @@ class AsyncActions(Protocol):
     def drop_loot(self) -> Awaitable[None] | None: ...
 
 
+# These never differ, so each is built once.
+_SHOUT_EFFECT = ShoutEffect()
+_DROP_LOOT_EFFECT = DropLootEffect()
+
+
 # States
 
 
-class _State(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _State(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     def _handle(self, event: object) -> _Result | None:
         return None
 
@@ -156,25 +180,24 @@ class Patrolling(_State, frozen=True, tag="Patrolling"):
         )
 
     def see(self, player: Point) -> tuple[Chasing, tuple[Effect, ...]]:
-        return Chasing(player, self.context), (ShoutEffect(),)
+        return Chasing(player, self.context), (_SHOUT_EFFECT,)
 
     def hit(self, damage: int) -> tuple[Patrolling | Dead, tuple[Effect, ...]]:
         if damage >= self.context.health:
             health: int = 0
-            return Dead(Context(health, self.context.waypoint)), (DropLootEffect(),)
+            return Dead(Context(health, self.context.waypoint)), (_DROP_LOOT_EFFECT,)
         if damage > 0:
             health = self.context.health - damage
             return Patrolling(Context(health, self.context.waypoint)), ()
         return self, ()
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case TickEvent():
-                return self.tick()
-            case SeeEvent():
-                return self.see(event.player)
-            case HitEvent():
-                return self.hit(event.damage)
+        if type(event) is TickEvent:
+            return self.tick()
+        if type(event) is SeeEvent:
+            return self.see(event.player)
+        if type(event) is HitEvent:
+            return self.hit(event.damage)
         return None
 
 
@@ -197,22 +220,21 @@ class Chasing(_State, frozen=True, tag="Chasing"):
     def hit(self, damage: int) -> tuple[Chasing | Dead, tuple[Effect, ...]]:
         if damage >= self.context.health:
             health: int = 0
-            return Dead(Context(health, self.context.waypoint)), (DropLootEffect(),)
+            return Dead(Context(health, self.context.waypoint)), (_DROP_LOOT_EFFECT,)
         if damage > 0:
             health = self.context.health - damage
             return Chasing(self.target, Context(health, self.context.waypoint)), ()
         return self, ()
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case TickEvent():
-                return self.tick()
-            case SeeEvent():
-                return self.see(event.player)
-            case LoseSightEvent():
-                return self.lose_sight(), ()
-            case HitEvent():
-                return self.hit(event.damage)
+        if type(event) is TickEvent:
+            return self.tick()
+        if type(event) is SeeEvent:
+            return self.see(event.player)
+        if type(event) is LoseSightEvent:
+            return self.lose_sight(), ()
+        if type(event) is HitEvent:
+            return self.hit(event.damage)
         return None
 
 
@@ -237,7 +259,7 @@ class Searching(_State, frozen=True, tag="Searching"):
     def hit(self, damage: int) -> tuple[Searching | Dead, tuple[Effect, ...]]:
         if damage >= self.context.health:
             health: int = 0
-            return Dead(Context(health, self.context.waypoint)), (DropLootEffect(),)
+            return Dead(Context(health, self.context.waypoint)), (_DROP_LOOT_EFFECT,)
         if damage > 0:
             health = self.context.health - damage
             return (
@@ -251,13 +273,12 @@ class Searching(_State, frozen=True, tag="Searching"):
         return self, ()
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case TickEvent():
-                return self.tick()
-            case SeeEvent():
-                return self.see(event.player)
-            case HitEvent():
-                return self.hit(event.damage)
+        if type(event) is TickEvent:
+            return self.tick()
+        if type(event) is SeeEvent:
+            return self.see(event.player)
+        if type(event) is HitEvent:
+            return self.hit(event.damage)
         return None
 
 
@@ -355,14 +376,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -385,18 +409,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -409,18 +433,27 @@ def dump(value: Event | Effect) -> bytes:
 
 
 def load_event(data: bytes | str) -> Event:
-    value: Event = _decoder(Event).decode(data)
+    """An event from `dump`. Only for data that you stored yourself."""
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
-    value: Effect = _decoder(Effect).decode(data)
+    """An effect from `dump`. Only for data that you stored yourself."""
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -433,7 +466,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

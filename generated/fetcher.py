@@ -7,7 +7,16 @@ from collections.abc import Awaitable
 from enum import StrEnum
 from functools import cache
 from inspect import isawaitable
-from typing import Any, ClassVar, Final, Literal, Protocol, TypeAlias, assert_never
+from typing import (
+    Any,
+    ClassVar,
+    Final,
+    Literal,
+    Protocol,
+    TypeAlias,
+    assert_never,
+    final,
+)
 
 from msgspec import Raw, Struct, to_builtins
 from msgspec.json import Decoder, Encoder
@@ -32,7 +41,7 @@ class EventName(StrEnum):
     RETRY = "retry"
 
 
-class Context(Struct, frozen=True, forbid_unknown_fields=True):
+class Context(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     """The data that every state holds."""
 
     attempts: int = 0
@@ -41,28 +50,34 @@ class Context(Struct, frozen=True, forbid_unknown_fields=True):
 # Events
 
 
-class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event"):
+class _Event(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="event", gc=False
+):
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class FetchEvent(_Event, frozen=True, tag="fetch"):
     NAME: ClassVar[Literal[EventName.FETCH]] = EventName.FETCH
 
     url: str
 
 
+@final
 class SucceedEvent(_Event, frozen=True, tag="succeed"):
     NAME: ClassVar[Literal[EventName.SUCCEED]] = EventName.SUCCEED
 
     body: str
 
 
+@final
 class FailEvent(_Event, frozen=True, tag="fail"):
     NAME: ClassVar[Literal[EventName.FAIL]] = EventName.FAIL
 
     reason: str
 
 
+@final
 class RetryEvent(_Event, frozen=True, tag="retry"):
     NAME: ClassVar[Literal[EventName.RETRY]] = EventName.RETRY
 
@@ -73,7 +88,9 @@ Event: TypeAlias = FetchEvent | SucceedEvent | FailEvent | RetryEvent
 # Effects
 
 
-class _Effect(Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect"):
+class _Effect(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect", gc=False
+):
     pass
 
 
@@ -116,10 +133,16 @@ class AsyncActions(Protocol):
     def hide_spinner(self) -> Awaitable[None] | None: ...
 
 
+# These never differ, so each is built once.
+_HIDE_SPINNER_EFFECT = HideSpinnerEffect()
+
+
 # States
 
 
-class _State(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _State(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     def _handle(self, event: object) -> _Result | None:
         return None
 
@@ -136,9 +159,8 @@ class Idle(_State, frozen=True, tag="Idle"):
         return Loading(url, Context(attempts)), (RequestEffect(url),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case FetchEvent():
-                return self.fetch(event.url)
+        if type(event) is FetchEvent:
+            return self.fetch(event.url)
         return None
 
 
@@ -151,17 +173,16 @@ class Loading(_State, frozen=True, tag="Loading"):
     context: Context
 
     def succeed(self, body: str) -> tuple[Done, tuple[Effect, ...]]:
-        return Done(body, self.context), (HideSpinnerEffect(),)
+        return Done(body, self.context), (_HIDE_SPINNER_EFFECT,)
 
     def fail(self, reason: str) -> tuple[Failed, tuple[Effect, ...]]:
-        return Failed(self.url, reason, self.context), (HideSpinnerEffect(),)
+        return Failed(self.url, reason, self.context), (_HIDE_SPINNER_EFFECT,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case SucceedEvent():
-                return self.succeed(event.body)
-            case FailEvent():
-                return self.fail(event.reason)
+        if type(event) is SucceedEvent:
+            return self.succeed(event.body)
+        if type(event) is FailEvent:
+            return self.fail(event.reason)
         return None
 
 
@@ -175,15 +196,14 @@ class Failed(_State, frozen=True, tag="Failed"):
     context: Context
 
     def retry(self) -> tuple[Loading | GaveUp, tuple[Effect, ...]]:
-        if self.context.attempts < 3:
+        if self.context.attempts < 3:  # can_retry
             attempts: int = self.context.attempts + 1
             return Loading(self.url, Context(attempts)), (RequestEffect(self.url),)
         return GaveUp(self.context), ()
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case RetryEvent():
-                return self.retry()
+        if type(event) is RetryEvent:
+            return self.retry()
         return None
 
 
@@ -287,14 +307,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -317,18 +340,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -341,18 +364,27 @@ def dump(value: Event | Effect) -> bytes:
 
 
 def load_event(data: bytes | str) -> Event:
-    value: Event = _decoder(Event).decode(data)
+    """An event from `dump`. Only for data that you stored yourself."""
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
-    value: Effect = _decoder(Effect).decode(data)
+    """An effect from `dump`. Only for data that you stored yourself."""
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -365,7 +397,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

@@ -7,7 +7,16 @@ from collections.abc import Awaitable
 from enum import StrEnum
 from functools import cache
 from inspect import isawaitable
-from typing import Any, ClassVar, Final, Literal, Protocol, TypeAlias, assert_never
+from typing import (
+    Any,
+    ClassVar,
+    Final,
+    Literal,
+    Protocol,
+    TypeAlias,
+    assert_never,
+    final,
+)
 
 from msgspec import Raw, Struct, field, to_builtins
 from msgspec.json import Decoder, Encoder
@@ -42,7 +51,7 @@ class EventName(StrEnum):
     QUIT = "quit"
 
 
-class Context(Struct, frozen=True, forbid_unknown_fields=True):
+class Context(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     """The data that every state holds."""
 
     score: int = 0
@@ -51,48 +60,60 @@ class Context(Struct, frozen=True, forbid_unknown_fields=True):
 # Events
 
 
-class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event"):
+class _Event(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="event", gc=False
+):
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class NewGameEvent(_Event, frozen=True, tag="new_game"):
     NAME: ClassVar[Literal[EventName.NEW_GAME]] = EventName.NEW_GAME
 
 
+@final
 class MeetEvent(_Event, frozen=True, tag="meet"):
     NAME: ClassVar[Literal[EventName.MEET]] = EventName.MEET
 
     enemy: str
 
 
+@final
 class StrikeEvent(_Event, frozen=True, tag="strike"):
     NAME: ClassVar[Literal[EventName.STRIKE]] = EventName.STRIKE
 
 
+@final
 class EndTurnEvent(_Event, frozen=True, tag="end_turn"):
     NAME: ClassVar[Literal[EventName.END_TURN]] = EventName.END_TURN
 
 
+@final
 class WinEvent(_Event, frozen=True, tag="win"):
     NAME: ClassVar[Literal[EventName.WIN]] = EventName.WIN
 
 
+@final
 class PauseEvent(_Event, frozen=True, tag="pause"):
     NAME: ClassVar[Literal[EventName.PAUSE]] = EventName.PAUSE
 
 
+@final
 class OpenSettingsEvent(_Event, frozen=True, tag="open_settings"):
     NAME: ClassVar[Literal[EventName.OPEN_SETTINGS]] = EventName.OPEN_SETTINGS
 
 
+@final
 class BackEvent(_Event, frozen=True, tag="back"):
     NAME: ClassVar[Literal[EventName.BACK]] = EventName.BACK
 
 
+@final
 class ResumeEvent(_Event, frozen=True, tag="resume"):
     NAME: ClassVar[Literal[EventName.RESUME]] = EventName.RESUME
 
 
+@final
 class QuitEvent(_Event, frozen=True, tag="quit"):
     NAME: ClassVar[Literal[EventName.QUIT]] = EventName.QUIT
 
@@ -114,7 +135,9 @@ Event: TypeAlias = (
 # Effects
 
 
-class _Effect(Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect"):
+class _Effect(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect", gc=False
+):
     pass
 
 
@@ -149,12 +172,14 @@ class AsyncActions(Protocol):
 # States
 
 
+@final
 class _PlayingWasExploring(
     Struct, frozen=True, kw_only=True, tag_field="@was", tag="Playing.Exploring"
 ):
     pass
 
 
+@final
 class _PlayingWasPlayerTurn(
     Struct,
     frozen=True,
@@ -166,6 +191,7 @@ class _PlayingWasPlayerTurn(
     round: int = 1
 
 
+@final
 class _PlayingWasEnemyTurn(
     Struct,
     frozen=True,
@@ -177,7 +203,7 @@ class _PlayingWasEnemyTurn(
     round: int = 1
 
 
-class _History(Struct, frozen=True, omit_defaults=True):
+class _History(Struct, frozen=True, omit_defaults=True, gc=False):
     """Where each state with a history was, when it last exited."""
 
     playing_where_it_stopped: (
@@ -188,7 +214,9 @@ class _History(Struct, frozen=True, omit_defaults=True):
 _NO_HISTORY = _History()
 
 
-class _State(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _State(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     def _handle(self, event: object) -> _Result | None:
         return None
 
@@ -204,9 +232,8 @@ class Title(_State, frozen=True, tag="Title"):
         return Exploring(Context(score), self._history), (PlayMusicEffect("overworld"),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case NewGameEvent():
-                return self.new_game()
+        if type(event) is NewGameEvent:
+            return self.new_game()
         return None
 
 
@@ -231,11 +258,10 @@ class Exploring(Playing, frozen=True, tag="Playing.Exploring"):
         )
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case MeetEvent():
-                return self.meet(event.enemy)
-            case PauseEvent():
-                return self.pause()
+        if type(event) is MeetEvent:
+            return self.meet(event.enemy)
+        if type(event) is PauseEvent:
+            return self.pause()
         return None
 
 
@@ -264,13 +290,12 @@ class PlayerTurn(Fighting, frozen=True, tag="Playing.Fighting.PlayerTurn"):
         ), (PlayMusicEffect("menu"),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case StrikeEvent():
-                return self.strike(), ()
-            case WinEvent():
-                return self.win()
-            case PauseEvent():
-                return self.pause()
+        if type(event) is StrikeEvent:
+            return self.strike(), ()
+        if type(event) is WinEvent:
+            return self.win()
+        if type(event) is PauseEvent:
+            return self.pause()
         return None
 
 
@@ -295,13 +320,12 @@ class EnemyTurn(Fighting, frozen=True, tag="Playing.Fighting.EnemyTurn"):
         ), (PlayMusicEffect("menu"),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case EndTurnEvent():
-                return self.end_turn(), ()
-            case WinEvent():
-                return self.win()
-            case PauseEvent():
-                return self.pause()
+        if type(event) is EndTurnEvent:
+            return self.end_turn(), ()
+        if type(event) is WinEvent:
+            return self.win()
+        if type(event) is PauseEvent:
+            return self.pause()
         return None
 
 
@@ -327,18 +351,14 @@ class Menu(Paused, frozen=True, tag="Paused.Menu"):
         return Title(self.context, self._history)
 
     def resume(self) -> tuple[AnyPlaying, tuple[Effect, ...]]:
-        if isinstance(self._history.playing_where_it_stopped, _PlayingWasExploring):
-            return Exploring(self.context, self._history), (
-                PlayMusicEffect("overworld"),
-            )
-        if isinstance(self._history.playing_where_it_stopped, _PlayingWasPlayerTurn):
+        if type(self._history.playing_where_it_stopped) is _PlayingWasPlayerTurn:
             return PlayerTurn(
                 self._history.playing_where_it_stopped.enemy,
                 self._history.playing_where_it_stopped.round,
                 self.context,
                 self._history,
             ), (PlayMusicEffect("battle"),)
-        if isinstance(self._history.playing_where_it_stopped, _PlayingWasEnemyTurn):
+        if type(self._history.playing_where_it_stopped) is _PlayingWasEnemyTurn:
             return EnemyTurn(
                 self._history.playing_where_it_stopped.enemy,
                 self._history.playing_where_it_stopped.round,
@@ -348,13 +368,12 @@ class Menu(Paused, frozen=True, tag="Paused.Menu"):
         return Exploring(self.context, self._history), (PlayMusicEffect("overworld"),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case OpenSettingsEvent():
-                return self.open_settings(), ()
-            case QuitEvent():
-                return self.quit(), ()
-            case ResumeEvent():
-                return self.resume()
+        if type(event) is OpenSettingsEvent:
+            return self.open_settings(), ()
+        if type(event) is QuitEvent:
+            return self.quit(), ()
+        if type(event) is ResumeEvent:
+            return self.resume()
         return None
 
 
@@ -368,18 +387,14 @@ class Settings(Paused, frozen=True, tag="Paused.Settings"):
         return Menu(self.context, self._history)
 
     def resume(self) -> tuple[AnyPlaying, tuple[Effect, ...]]:
-        if isinstance(self._history.playing_where_it_stopped, _PlayingWasExploring):
-            return Exploring(self.context, self._history), (
-                PlayMusicEffect("overworld"),
-            )
-        if isinstance(self._history.playing_where_it_stopped, _PlayingWasPlayerTurn):
+        if type(self._history.playing_where_it_stopped) is _PlayingWasPlayerTurn:
             return PlayerTurn(
                 self._history.playing_where_it_stopped.enemy,
                 self._history.playing_where_it_stopped.round,
                 self.context,
                 self._history,
             ), (PlayMusicEffect("battle"),)
-        if isinstance(self._history.playing_where_it_stopped, _PlayingWasEnemyTurn):
+        if type(self._history.playing_where_it_stopped) is _PlayingWasEnemyTurn:
             return EnemyTurn(
                 self._history.playing_where_it_stopped.enemy,
                 self._history.playing_where_it_stopped.round,
@@ -389,11 +404,10 @@ class Settings(Paused, frozen=True, tag="Paused.Settings"):
         return Exploring(self.context, self._history), (PlayMusicEffect("overworld"),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case BackEvent():
-                return self.back(), ()
-            case ResumeEvent():
-                return self.resume()
+        if type(event) is BackEvent:
+            return self.back(), ()
+        if type(event) is ResumeEvent:
+            return self.resume()
         return None
 
 
@@ -512,14 +526,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -542,18 +559,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -566,18 +583,27 @@ def dump(value: Event | Effect) -> bytes:
 
 
 def load_event(data: bytes | str) -> Event:
-    value: Event = _decoder(Event).decode(data)
+    """An event from `dump`. Only for data that you stored yourself."""
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
-    value: Effect = _decoder(Effect).decode(data)
+    """An effect from `dump`. Only for data that you stored yourself."""
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -590,7 +616,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

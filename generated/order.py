@@ -10,7 +10,16 @@ from enum import StrEnum
 from functools import cache
 from inspect import isawaitable
 from math import isfinite
-from typing import Any, ClassVar, Final, Literal, Protocol, TypeAlias, assert_never
+from typing import (
+    Any,
+    ClassVar,
+    Final,
+    Literal,
+    Protocol,
+    TypeAlias,
+    assert_never,
+    final,
+)
 
 from msgspec import Raw, Struct, to_builtins
 from msgspec.json import Decoder, Encoder
@@ -48,7 +57,7 @@ class EventName(StrEnum):
     REFUND_FAILED_TIMEOUT = "RefundFailed.timeout"
 
 
-class Context(Struct, frozen=True, forbid_unknown_fields=True):
+class Context(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     """`paid` is the money that the shop holds for this order."""
 
     customer: str
@@ -58,16 +67,20 @@ class Context(Struct, frozen=True, forbid_unknown_fields=True):
 # Events
 
 
-class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event"):
+class _Event(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="event", gc=False
+):
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class PayEvent(_Event, frozen=True, tag="pay"):
     NAME: ClassVar[Literal[EventName.PAY]] = EventName.PAY
 
     amount: Decimal
 
 
+@final
 class ShipEvent(_Event, frozen=True, tag="ship"):
     NAME: ClassVar[Literal[EventName.SHIP]] = EventName.SHIP
 
@@ -75,14 +88,17 @@ class ShipEvent(_Event, frozen=True, tag="ship"):
     tracking: str
 
 
+@final
 class DeliverEvent(_Event, frozen=True, tag="deliver"):
     NAME: ClassVar[Literal[EventName.DELIVER]] = EventName.DELIVER
 
 
+@final
 class CancelEvent(_Event, frozen=True, tag="cancel"):
     NAME: ClassVar[Literal[EventName.CANCEL]] = EventName.CANCEL
 
 
+@final
 class RefundDoneEvent(_Event, frozen=True, tag="refund.done"):
     """The task `refund` returned."""
 
@@ -92,6 +108,7 @@ class RefundDoneEvent(_Event, frozen=True, tag="refund.done"):
     result: str
 
 
+@final
 class RefundFailedEvent(_Event, frozen=True, tag="refund.failed"):
     """The task `refund` raised; `error` is the exception's type."""
 
@@ -102,6 +119,7 @@ class RefundFailedEvent(_Event, frozen=True, tag="refund.failed"):
     message: str
 
 
+@final
 class AwaitingPaymentTimeoutEvent(_Event, frozen=True, tag="AwaitingPayment.timeout"):
     """The timer `after 30m` of `AwaitingPayment` ran out."""
 
@@ -111,6 +129,7 @@ class AwaitingPaymentTimeoutEvent(_Event, frozen=True, tag="AwaitingPayment.time
     ORIGIN: ClassVar[str] = "timer"
 
 
+@final
 class RefundFailedTimeoutEvent(_Event, frozen=True, tag="RefundFailed.timeout"):
     """The timer `after 1h` of `RefundFailed` ran out."""
 
@@ -135,7 +154,9 @@ Event: TypeAlias = (
 # Effects
 
 
-class _Effect(Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect"):
+class _Effect(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect", gc=False
+):
     pass
 
 
@@ -247,10 +268,20 @@ class AsyncActions(Protocol):
         ...
 
 
+# These never differ, so each is built once.
+_CANCEL_AWAITING_PAYMENT_TIMEOUT = CancelTimer(EventName.AWAITING_PAYMENT_TIMEOUT)
+_START_AWAITING_PAYMENT_TIMEOUT = StartTimer(AwaitingPaymentTimeoutEvent(), 1800)
+_CANCEL_REFUND = CancelTask("refund")
+_START_REFUND_FAILED_TIMEOUT = StartTimer(RefundFailedTimeoutEvent(), 3600)
+_CANCEL_REFUND_FAILED_TIMEOUT = CancelTimer(EventName.REFUND_FAILED_TIMEOUT)
+
+
 # States
 
 
-class _State(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _State(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     def _handle(self, event: object) -> _Result | None:
         return None
 
@@ -269,32 +300,29 @@ class AwaitingPayment(_State, frozen=True, tag="AwaitingPayment"):
         if amount > 0:
             paid: Decimal = amount
             return Paid(Context(self.context.customer, paid)), (
-                CancelTimer(EventName.AWAITING_PAYMENT_TIMEOUT),
+                _CANCEL_AWAITING_PAYMENT_TIMEOUT,
                 SendReceiptEffect(self.context.customer, paid),
             )
         return self, ()
 
     def cancel(self) -> tuple[Cancelled, tuple[Effect, ...]]:
-        return Cancelled(self.context), (
-            CancelTimer(EventName.AWAITING_PAYMENT_TIMEOUT),
-        )
+        return Cancelled(self.context), (_CANCEL_AWAITING_PAYMENT_TIMEOUT,)
 
     def awaiting_payment_timeout(self) -> tuple[Expired, tuple[Effect, ...]]:
         """The timer `after 30m` of `AwaitingPayment` ran out."""
-        return Expired(self.context), (CancelTimer(EventName.AWAITING_PAYMENT_TIMEOUT),)
+        return Expired(self.context), (_CANCEL_AWAITING_PAYMENT_TIMEOUT,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case PayEvent():
-                return self.pay(event.amount)
-            case CancelEvent():
-                return self.cancel()
-            case AwaitingPaymentTimeoutEvent():
-                return self.awaiting_payment_timeout()
+        if type(event) is PayEvent:
+            return self.pay(event.amount)
+        if type(event) is CancelEvent:
+            return self.cancel()
+        if type(event) is AwaitingPaymentTimeoutEvent:
+            return self.awaiting_payment_timeout()
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
-        return (StartTimer(AwaitingPaymentTimeoutEvent(), 1800),)
+        return (_START_AWAITING_PAYMENT_TIMEOUT,)
 
 
 class Paid(_State, frozen=True, tag="Paid"):
@@ -317,11 +345,10 @@ class Paid(_State, frozen=True, tag="Paid"):
         )
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ShipEvent():
-                return self.ship(event.carrier, event.tracking)
-            case CancelEvent():
-                return self.cancel()
+        if type(event) is ShipEvent:
+            return self.ship(event.carrier, event.tracking)
+        if type(event) is CancelEvent:
+            return self.cancel()
         return None
 
 
@@ -336,9 +363,8 @@ class Shipped(_State, frozen=True, tag="Shipped"):
         return Delivered(self.context)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case DeliverEvent():
-                return self.deliver(), ()
+        if type(event) is DeliverEvent:
+            return self.deliver(), ()
         return None
 
 
@@ -350,25 +376,22 @@ class Refunding(_State, frozen=True, tag="Refunding"):
     def refund_done(self, result: str) -> tuple[Refunded, tuple[Effect, ...]]:
         """The task `refund` returned."""
         paid: Decimal = Decimal("0")
-        return Refunded(result, Context(self.context.customer, paid)), (
-            CancelTask("refund"),
-        )
+        return Refunded(result, Context(self.context.customer, paid)), (_CANCEL_REFUND,)
 
     def refund_failed(
         self, error: str, message: str
     ) -> tuple[RefundFailed, tuple[Effect, ...]]:
         """The task `refund` raised; `error` is the exception's type."""
         return RefundFailed(message, self.context), (
-            CancelTask("refund"),
-            StartTimer(RefundFailedTimeoutEvent(), 3600),
+            _CANCEL_REFUND,
+            _START_REFUND_FAILED_TIMEOUT,
         )
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case RefundDoneEvent():
-                return self.refund_done(event.result)
-            case RefundFailedEvent():
-                return self.refund_failed(event.error, event.message)
+        if type(event) is RefundDoneEvent:
+            return self.refund_done(event.result)
+        if type(event) is RefundFailedEvent:
+            return self.refund_failed(event.error, event.message)
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
@@ -386,18 +409,17 @@ class RefundFailed(_State, frozen=True, tag="RefundFailed"):
     def refund_failed_timeout(self) -> tuple[Refunding, tuple[Effect, ...]]:
         """The timer `after 1h` of `RefundFailed` ran out."""
         return Refunding(self.context), (
-            CancelTimer(EventName.REFUND_FAILED_TIMEOUT),
+            _CANCEL_REFUND_FAILED_TIMEOUT,
             StartRefundEffect(self.context.customer, self.context.paid),
         )
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case RefundFailedTimeoutEvent():
-                return self.refund_failed_timeout()
+        if type(event) is RefundFailedTimeoutEvent:
+            return self.refund_failed_timeout()
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
-        return (StartTimer(RefundFailedTimeoutEvent(), 3600),)
+        return (_START_REFUND_FAILED_TIMEOUT,)
 
 
 class Delivered(_State, frozen=True, tag="Delivered"):
@@ -446,9 +468,7 @@ def start(
     *, customer: str, paid: Decimal = Decimal("0")
 ) -> tuple[AwaitingPayment, tuple[Effect, ...]]:
     """The initial state, and its effects."""
-    return AwaitingPayment(Context(customer, paid)), (
-        StartTimer(AwaitingPaymentTimeoutEvent(), 1800),
-    )
+    return AwaitingPayment(Context(customer, paid)), (_START_AWAITING_PAYMENT_TIMEOUT,)
 
 
 def transition(state: State, event: Event) -> tuple[State, tuple[Effect, ...]]:
@@ -556,14 +576,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -586,18 +609,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -622,18 +645,27 @@ def dump(value: Event | Effect) -> bytes:
 
 
 def load_event(data: bytes | str) -> Event:
-    value: Event = _decoder(Event).decode(data)
+    """An event from `dump`. Only for data that you stored yourself."""
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
-    value: Effect = _decoder(Effect).decode(data)
+    """An effect from `dump`. Only for data that you stored yourself."""
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -646,7 +678,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

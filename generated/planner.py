@@ -9,7 +9,16 @@ from enum import StrEnum
 from functools import cache
 from inspect import isawaitable
 from math import isfinite
-from typing import Any, ClassVar, Final, Literal, Protocol, TypeAlias, assert_never
+from typing import (
+    Any,
+    ClassVar,
+    Final,
+    Literal,
+    Protocol,
+    TypeAlias,
+    assert_never,
+    final,
+)
 
 from msgspec import UNSET, Raw, Struct, UnsetType, field, to_builtins
 from msgspec.json import Decoder, Encoder
@@ -17,6 +26,10 @@ from msgspec.structs import fields, replace
 
 MACHINE_NAME: Final = "Planner"
 MACHINE_VERSION: Final[int | None] = None
+
+
+def _default_plan() -> Plan:
+    return Plan([])
 
 
 class Operation(StrEnum):
@@ -84,7 +97,7 @@ class Context(Struct, frozen=True, forbid_unknown_fields=True):
 
     goal: str
     attempts: int = 0
-    plan: Plan = field(default_factory=lambda: Plan([]))
+    plan: Plan = field(default_factory=_default_plan)
     unsafe: bool = False
     approved: bool = False
 
@@ -96,6 +109,7 @@ class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event")
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class ApproveEvent(_Event, frozen=True, tag="approve"):
     """Only a person sends these two. What a model says arrives as a task's result."""
 
@@ -105,6 +119,7 @@ class ApproveEvent(_Event, frozen=True, tag="approve"):
     by: str
 
 
+@final
 class RejectEvent(_Event, frozen=True, tag="reject"):
     NAME: ClassVar[Literal[EventName.REJECT]] = EventName.REJECT
 
@@ -112,6 +127,7 @@ class RejectEvent(_Event, frozen=True, tag="reject"):
     by: str
 
 
+@final
 class MakePlanDoneEvent(_Event, frozen=True, tag="make_plan.done"):
     """The task `make_plan` returned."""
 
@@ -121,6 +137,7 @@ class MakePlanDoneEvent(_Event, frozen=True, tag="make_plan.done"):
     result: Plan
 
 
+@final
 class MakePlanFailedEvent(_Event, frozen=True, tag="make_plan.failed"):
     """The task `make_plan` raised; `error` is the exception's type."""
 
@@ -131,6 +148,7 @@ class MakePlanFailedEvent(_Event, frozen=True, tag="make_plan.failed"):
     message: str
 
 
+@final
 class ScreenDoneEvent(_Event, frozen=True, tag="screen.done"):
     """The task `screen` returned."""
 
@@ -140,6 +158,7 @@ class ScreenDoneEvent(_Event, frozen=True, tag="screen.done"):
     result: Screened
 
 
+@final
 class ScreenFailedEvent(_Event, frozen=True, tag="screen.failed"):
     """The task `screen` raised; `error` is the exception's type."""
 
@@ -150,6 +169,7 @@ class ScreenFailedEvent(_Event, frozen=True, tag="screen.failed"):
     message: str
 
 
+@final
 class ExecuteDoneEvent(_Event, frozen=True, tag="execute.done"):
     """The task `execute` returned."""
 
@@ -159,6 +179,7 @@ class ExecuteDoneEvent(_Event, frozen=True, tag="execute.done"):
     result: list[str]
 
 
+@final
 class ExecuteFailedEvent(_Event, frozen=True, tag="execute.failed"):
     """The task `execute` raised; `error` is the exception's type."""
 
@@ -169,6 +190,7 @@ class ExecuteFailedEvent(_Event, frozen=True, tag="execute.failed"):
     message: str
 
 
+@final
 class EvaluateDoneEvent(_Event, frozen=True, tag="evaluate.done"):
     """The task `evaluate` returned."""
 
@@ -178,6 +200,7 @@ class EvaluateDoneEvent(_Event, frozen=True, tag="evaluate.done"):
     result: Evaluation
 
 
+@final
 class EvaluateFailedEvent(_Event, frozen=True, tag="evaluate.failed"):
     """The task `evaluate` raised; `error` is the exception's type."""
 
@@ -188,6 +211,7 @@ class EvaluateFailedEvent(_Event, frozen=True, tag="evaluate.failed"):
     message: str
 
 
+@final
 class AwaitingHumanTimeoutEvent(_Event, frozen=True, tag="AwaitingHuman.timeout"):
     """The timer `after 3d` of `AwaitingHuman` ran out."""
 
@@ -376,6 +400,15 @@ class AsyncActions(Protocol):
     ) -> Awaitable[Evaluation] | Evaluation: ...
 
 
+# These never differ, so each is built once.
+_CANCEL_MAKE_PLAN = CancelTask("make_plan")
+_CANCEL_SCREEN = CancelTask("screen")
+_START_AWAITING_HUMAN_TIMEOUT = StartTimer(AwaitingHumanTimeoutEvent(), 259200)
+_CANCEL_AWAITING_HUMAN_TIMEOUT = CancelTimer(EventName.AWAITING_HUMAN_TIMEOUT)
+_CANCEL_EXECUTE = CancelTask("execute")
+_CANCEL_EVALUATE = CancelTask("evaluate")
+
+
 # States
 
 
@@ -397,7 +430,7 @@ class Planning(_State, frozen=True, tag="Planning"):
         """The task `make_plan` returned."""
         plan: Plan = result
         return Screening(replace(self.context, plan=plan)), (
-            CancelTask("make_plan"),
+            _CANCEL_MAKE_PLAN,
             StartScreenEffect(plan),
         )
 
@@ -417,18 +450,14 @@ class Planning(_State, frozen=True, tag="Planning"):
                     self.context.unsafe,
                     approved,
                 ),
-            ), (
-                CancelTask("make_plan"),
-                StartMakePlanEffect(self.context.goal, message),
-            )
-        return GaveUp(message, self.context), (CancelTask("make_plan"),)
+            ), (_CANCEL_MAKE_PLAN, StartMakePlanEffect(self.context.goal, message))
+        return GaveUp(message, self.context), (_CANCEL_MAKE_PLAN,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case MakePlanDoneEvent():
-                return self.make_plan_done(event.result)
-            case MakePlanFailedEvent():
-                return self.make_plan_failed(event.error, event.message)
+        if type(event) is MakePlanDoneEvent:
+            return self.make_plan_done(event.result)
+        if type(event) is MakePlanFailedEvent:
+            return self.make_plan_failed(event.error, event.message)
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
@@ -448,13 +477,13 @@ class Screening(_State, frozen=True, tag="Screening"):
             unsafe: bool = True
             digest: str = result.digest
             return AwaitingHuman(digest, replace(self.context, unsafe=unsafe)), (
-                CancelTask("screen"),
+                _CANCEL_SCREEN,
                 AskForApprovalEffect(self.context.plan, digest),
-                StartTimer(AwaitingHumanTimeoutEvent(), 259200),
+                _START_AWAITING_HUMAN_TIMEOUT,
             )
         unsafe = False
         return Executing(replace(self.context, unsafe=unsafe)), (
-            CancelTask("screen"),
+            _CANCEL_SCREEN,
             StartExecuteEffect(self.context.plan),
         )
 
@@ -474,15 +503,14 @@ class Screening(_State, frozen=True, tag="Screening"):
                     self.context.unsafe,
                     approved,
                 ),
-            ), (CancelTask("screen"), StartMakePlanEffect(self.context.goal, message))
-        return GaveUp(message, self.context), (CancelTask("screen"),)
+            ), (_CANCEL_SCREEN, StartMakePlanEffect(self.context.goal, message))
+        return GaveUp(message, self.context), (_CANCEL_SCREEN,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ScreenDoneEvent():
-                return self.screen_done(event.result)
-            case ScreenFailedEvent():
-                return self.screen_failed(event.error, event.message)
+        if type(event) is ScreenDoneEvent:
+            return self.screen_done(event.result)
+        if type(event) is ScreenFailedEvent:
+            return self.screen_failed(event.error, event.message)
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
@@ -502,7 +530,7 @@ class AwaitingHuman(_State, frozen=True, tag="AwaitingHuman"):
         if digest == self.digest:
             approved: bool = True
             return Executing(replace(self.context, approved=approved)), (
-                CancelTimer(EventName.AWAITING_HUMAN_TIMEOUT),
+                _CANCEL_AWAITING_HUMAN_TIMEOUT,
                 StartExecuteEffect(self.context.plan),
             )
         return self, ()
@@ -511,27 +539,24 @@ class AwaitingHuman(_State, frozen=True, tag="AwaitingHuman"):
         self, digest: str, by: str
     ) -> tuple[AwaitingHuman | Rejected, tuple[Effect, ...]]:
         if digest == self.digest:
-            return Rejected(by, self.context), (
-                CancelTimer(EventName.AWAITING_HUMAN_TIMEOUT),
-            )
+            return Rejected(by, self.context), (_CANCEL_AWAITING_HUMAN_TIMEOUT,)
         return self, ()
 
     def awaiting_human_timeout(self) -> tuple[Expired, tuple[Effect, ...]]:
         """The timer `after 3d` of `AwaitingHuman` ran out."""
-        return Expired(self.context), (CancelTimer(EventName.AWAITING_HUMAN_TIMEOUT),)
+        return Expired(self.context), (_CANCEL_AWAITING_HUMAN_TIMEOUT,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ApproveEvent():
-                return self.approve(event.digest, event.by)
-            case RejectEvent():
-                return self.reject(event.digest, event.by)
-            case AwaitingHumanTimeoutEvent():
-                return self.awaiting_human_timeout()
+        if type(event) is ApproveEvent:
+            return self.approve(event.digest, event.by)
+        if type(event) is RejectEvent:
+            return self.reject(event.digest, event.by)
+        if type(event) is AwaitingHumanTimeoutEvent:
+            return self.awaiting_human_timeout()
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
-        return (StartTimer(AwaitingHumanTimeoutEvent(), 259200),)
+        return (_START_AWAITING_HUMAN_TIMEOUT,)
 
 
 class Executing(_State, frozen=True, tag="Executing"):
@@ -542,7 +567,7 @@ class Executing(_State, frozen=True, tag="Executing"):
     def execute_done(self, result: list[str]) -> tuple[Evaluating, tuple[Effect, ...]]:
         """The task `execute` returned."""
         return Evaluating(result, self.context), (
-            CancelTask("execute"),
+            _CANCEL_EXECUTE,
             StartEvaluateEffect(self.context.goal, result),
         )
 
@@ -562,15 +587,14 @@ class Executing(_State, frozen=True, tag="Executing"):
                     self.context.unsafe,
                     approved,
                 ),
-            ), (CancelTask("execute"), StartMakePlanEffect(self.context.goal, message))
-        return GaveUp(message, self.context), (CancelTask("execute"),)
+            ), (_CANCEL_EXECUTE, StartMakePlanEffect(self.context.goal, message))
+        return GaveUp(message, self.context), (_CANCEL_EXECUTE,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ExecuteDoneEvent():
-                return self.execute_done(event.result)
-            case ExecuteFailedEvent():
-                return self.execute_failed(event.error, event.message)
+        if type(event) is ExecuteDoneEvent:
+            return self.execute_done(event.result)
+        if type(event) is ExecuteFailedEvent:
+            return self.execute_failed(event.error, event.message)
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
@@ -588,7 +612,7 @@ class Evaluating(_State, frozen=True, tag="Evaluating"):
     ) -> tuple[Planning | Done | GaveUp, tuple[Effect, ...]]:
         """The task `evaluate` returned."""
         if result.goal_reached:
-            return Done(result.summary, self.context), (CancelTask("evaluate"),)
+            return Done(result.summary, self.context), (_CANCEL_EVALUATE,)
         reason: str = f"{result.summary} Its steps gave: {self.observations}"
         if self.context.attempts < MAX_ATTEMPTS:
             feedback: str = reason
@@ -603,11 +627,8 @@ class Evaluating(_State, frozen=True, tag="Evaluating"):
                     self.context.unsafe,
                     approved,
                 ),
-            ), (
-                CancelTask("evaluate"),
-                StartMakePlanEffect(self.context.goal, feedback),
-            )
-        return GaveUp(reason, self.context), (CancelTask("evaluate"),)
+            ), (_CANCEL_EVALUATE, StartMakePlanEffect(self.context.goal, feedback))
+        return GaveUp(reason, self.context), (_CANCEL_EVALUATE,)
 
     def evaluate_failed(
         self, error: str, message: str
@@ -625,15 +646,14 @@ class Evaluating(_State, frozen=True, tag="Evaluating"):
                     self.context.unsafe,
                     approved,
                 ),
-            ), (CancelTask("evaluate"), StartMakePlanEffect(self.context.goal, message))
-        return GaveUp(message, self.context), (CancelTask("evaluate"),)
+            ), (_CANCEL_EVALUATE, StartMakePlanEffect(self.context.goal, message))
+        return GaveUp(message, self.context), (_CANCEL_EVALUATE,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case EvaluateDoneEvent():
-                return self.evaluate_done(event.result)
-            case EvaluateFailedEvent():
-                return self.evaluate_failed(event.error, event.message)
+        if type(event) is EvaluateDoneEvent:
+            return self.evaluate_done(event.result)
+        if type(event) is EvaluateFailedEvent:
+            return self.evaluate_failed(event.error, event.message)
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
@@ -702,7 +722,7 @@ def start(
 ) -> tuple[Planning, tuple[Effect, ...]]:
     """The initial state, and its effects."""
     if plan is UNSET:
-        plan = Plan([])
+        plan = _default_plan()
     feedback: str = ""
     attempts += 1
     approved = False
@@ -841,14 +861,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -871,18 +894,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -895,18 +918,27 @@ def dump(value: Event | Effect) -> bytes:
 
 
 def load_event(data: bytes | str) -> Event:
-    value: Event = _decoder(Event).decode(data)
+    """An event from `dump`. Only for data that you stored yourself."""
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
-    value: Effect = _decoder(Effect).decode(data)
+    """An effect from `dump`. Only for data that you stored yourself."""
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -919,7 +951,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

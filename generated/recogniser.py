@@ -14,6 +14,7 @@ from typing import (
     Protocol,
     TypeAlias,
     assert_never,
+    final,
 )
 
 from msgspec import Raw, Struct, to_builtins
@@ -38,23 +39,27 @@ class EventName(StrEnum):
     END = "end"
 
 
-class Context(Struct, frozen=True, forbid_unknown_fields=True):
+class Context(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     """The data that every state holds."""
 
 
 # Events
 
 
-class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event"):
+class _Event(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="event", gc=False
+):
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class ReadEvent(_Event, frozen=True, tag="read"):
     NAME: ClassVar[Literal[EventName.READ]] = EventName.READ
 
     char: str
 
 
+@final
 class EndEvent(_Event, frozen=True, tag="end"):
     NAME: ClassVar[Literal[EventName.END]] = EventName.END
 
@@ -78,7 +83,9 @@ class AsyncActions(Protocol):
 # States
 
 
-class _State(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _State(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     context: ClassVar[Context] = Context()
 
     def _handle(self, event: object) -> _Result | None:
@@ -89,7 +96,6 @@ class Start(_State, frozen=True, tag="Start"):
     NAME: ClassVar[Literal[StateName.START]] = StateName.START
 
     def read(self, char: str) -> ReadingAs | Rejected:
-        """Whatever a state does not expect is a mismatch."""
         if char == "a":
             return ReadingAs()
         return Rejected()
@@ -99,11 +105,10 @@ class Start(_State, frozen=True, tag="Start"):
         return Rejected()
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ReadEvent():
-                return self.read(event.char), ()
-            case EndEvent():
-                return self.end(), ()
+        if type(event) is ReadEvent:
+            return self.read(event.char), ()
+        if type(event) is EndEvent:
+            return self.end(), ()
         return None
 
 
@@ -111,7 +116,6 @@ class ReadingAs(_State, frozen=True, tag="ReadingAs"):
     NAME: ClassVar[Literal[StateName.READING_AS]] = StateName.READING_AS
 
     def read(self, char: str) -> ReadingAs | ReadingBs | ReadC | Rejected:
-        """Whatever a state does not expect is a mismatch."""
         if char == "a":
             return ReadingAs()
         if char == "b":
@@ -125,11 +129,10 @@ class ReadingAs(_State, frozen=True, tag="ReadingAs"):
         return Rejected()
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ReadEvent():
-                return self.read(event.char), ()
-            case EndEvent():
-                return self.end(), ()
+        if type(event) is ReadEvent:
+            return self.read(event.char), ()
+        if type(event) is EndEvent:
+            return self.end(), ()
         return None
 
 
@@ -137,7 +140,6 @@ class ReadingBs(_State, frozen=True, tag="ReadingBs"):
     NAME: ClassVar[Literal[StateName.READING_BS]] = StateName.READING_BS
 
     def read(self, char: str) -> ReadingBs | ReadC | Rejected:
-        """Whatever a state does not expect is a mismatch."""
         if char == "b":
             return ReadingBs()
         if char == "c":
@@ -149,11 +151,10 @@ class ReadingBs(_State, frozen=True, tag="ReadingBs"):
         return Rejected()
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ReadEvent():
-                return self.read(event.char), ()
-            case EndEvent():
-                return self.end(), ()
+        if type(event) is ReadEvent:
+            return self.read(event.char), ()
+        if type(event) is EndEvent:
+            return self.end(), ()
         return None
 
 
@@ -161,7 +162,6 @@ class ReadC(_State, frozen=True, tag="ReadC"):
     NAME: ClassVar[Literal[StateName.READ_C]] = StateName.READ_C
 
     def end(self) -> Accepted:
-        """Whatever a state does not expect is a mismatch."""
         return Accepted()
 
     def read(self, char: str) -> Rejected:
@@ -169,11 +169,10 @@ class ReadC(_State, frozen=True, tag="ReadC"):
         return Rejected()
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case EndEvent():
-                return self.end(), ()
-            case ReadEvent():
-                return self.read(event.char), ()
+        if type(event) is EndEvent:
+            return self.end(), ()
+        if type(event) is ReadEvent:
+            return self.read(event.char), ()
         return None
 
 
@@ -267,14 +266,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -297,18 +299,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -321,17 +323,26 @@ def dump(value: Event | Effect) -> bytes:
 
 
 def load_event(data: bytes | str) -> Event:
-    value: Event = _decoder(Event).decode(data)
+    """An event from `dump`. Only for data that you stored yourself."""
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
+    """An effect from `dump`. Only for data that you stored yourself."""
     raise ValueError(f"{MACHINE_NAME} has no effects")
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -344,7 +355,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

@@ -9,7 +9,16 @@ from enum import StrEnum
 from functools import cache
 from inspect import isawaitable
 from math import isfinite
-from typing import Any, ClassVar, Final, Literal, Protocol, TypeAlias, assert_never
+from typing import (
+    Any,
+    ClassVar,
+    Final,
+    Literal,
+    Protocol,
+    TypeAlias,
+    assert_never,
+    final,
+)
 
 from msgspec import Raw, Struct, to_builtins
 from msgspec.json import Decoder, Encoder
@@ -33,7 +42,7 @@ class EventName(StrEnum):
     RESTING_TIMEOUT = "Resting.timeout"
 
 
-class Context(Struct, frozen=True, forbid_unknown_fields=True):
+class Context(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     """The data that every state holds."""
 
     name: str
@@ -44,10 +53,13 @@ class Context(Struct, frozen=True, forbid_unknown_fields=True):
 # Events
 
 
-class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event"):
+class _Event(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="event", gc=False
+):
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class WorkDoneEvent(_Event, frozen=True, tag="work.done"):
     """The task `work` returned."""
 
@@ -57,6 +69,7 @@ class WorkDoneEvent(_Event, frozen=True, tag="work.done"):
     result: int
 
 
+@final
 class WorkFailedEvent(_Event, frozen=True, tag="work.failed"):
     """The task `work` raised; `error` is the exception's type."""
 
@@ -67,6 +80,7 @@ class WorkFailedEvent(_Event, frozen=True, tag="work.failed"):
     message: str
 
 
+@final
 class WorkingTimeoutEvent(_Event, frozen=True, tag="Working.timeout"):
     """The timer `after 1m` of `Working` ran out."""
 
@@ -74,6 +88,7 @@ class WorkingTimeoutEvent(_Event, frozen=True, tag="Working.timeout"):
     ORIGIN: ClassVar[str] = "timer"
 
 
+@final
 class RestingTimeoutEvent(_Event, frozen=True, tag="Resting.timeout"):
     """The timer `after (0.05 * 2 ** failures)` of `Resting` ran out."""
 
@@ -89,7 +104,9 @@ Event: TypeAlias = (
 # Effects
 
 
-class _Effect(Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect"):
+class _Effect(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect", gc=False
+):
     pass
 
 
@@ -170,10 +187,19 @@ class AsyncActions(Protocol):
     def work(self, name: str) -> Awaitable[int] | int: ...
 
 
+# These never differ, so each is built once.
+_CANCEL_WORK = CancelTask("work")
+_CANCEL_WORKING_TIMEOUT = CancelTimer(EventName.WORKING_TIMEOUT)
+_START_WORKING_TIMEOUT = StartTimer(WorkingTimeoutEvent(), 60)
+_CANCEL_RESTING_TIMEOUT = CancelTimer(EventName.RESTING_TIMEOUT)
+
+
 # States
 
 
-class _State(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _State(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     def _handle(self, event: object) -> _Result | None:
         return None
 
@@ -188,10 +214,7 @@ class Working(_State, frozen=True, tag="Working"):
 
     def work_done(self, result: int) -> tuple[Finished, tuple[Effect, ...]]:
         """The task `work` returned."""
-        return Finished(result, self.context), (
-            CancelTask("work"),
-            CancelTimer(EventName.WORKING_TIMEOUT),
-        )
+        return Finished(result, self.context), (_CANCEL_WORK, _CANCEL_WORKING_TIMEOUT)
 
     def work_failed(
         self, error: str, message: str
@@ -200,15 +223,12 @@ class Working(_State, frozen=True, tag="Working"):
         if self.context.failures < self.context.limit:
             failures: int = self.context.failures + 1
             return Resting(Context(self.context.name, failures, self.context.limit)), (
-                CancelTask("work"),
-                CancelTimer(EventName.WORKING_TIMEOUT),
+                _CANCEL_WORK,
+                _CANCEL_WORKING_TIMEOUT,
                 ReportEffect(self.context.name, message),
                 StartTimer(RestingTimeoutEvent(), _delay(0.05 * 2**failures)),
             )
-        return Abandoned(message, self.context), (
-            CancelTask("work"),
-            CancelTimer(EventName.WORKING_TIMEOUT),
-        )
+        return Abandoned(message, self.context), (_CANCEL_WORK, _CANCEL_WORKING_TIMEOUT)
 
     def working_timeout(self) -> Working:
         """The timer `after 1m` of `Working` ran out.
@@ -219,20 +239,16 @@ class Working(_State, frozen=True, tag="Working"):
         return Working(Context(self.context.name, failures, self.context.limit))
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case WorkDoneEvent():
-                return self.work_done(event.result)
-            case WorkFailedEvent():
-                return self.work_failed(event.error, event.message)
-            case WorkingTimeoutEvent():
-                return self.working_timeout(), ()
+        if type(event) is WorkDoneEvent:
+            return self.work_done(event.result)
+        if type(event) is WorkFailedEvent:
+            return self.work_failed(event.error, event.message)
+        if type(event) is WorkingTimeoutEvent:
+            return self.working_timeout(), ()
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
-        return (
-            StartWorkEffect(self.context.name),
-            StartTimer(WorkingTimeoutEvent(), 60),
-        )
+        return (StartWorkEffect(self.context.name), _START_WORKING_TIMEOUT)
 
 
 class Resting(_State, frozen=True, tag="Resting"):
@@ -243,15 +259,14 @@ class Resting(_State, frozen=True, tag="Resting"):
     def resting_timeout(self) -> tuple[Working, tuple[Effect, ...]]:
         """The timer `after (0.05 * 2 ** failures)` of `Resting` ran out."""
         return Working(self.context), (
-            CancelTimer(EventName.RESTING_TIMEOUT),
+            _CANCEL_RESTING_TIMEOUT,
             StartWorkEffect(self.context.name),
-            StartTimer(WorkingTimeoutEvent(), 60),
+            _START_WORKING_TIMEOUT,
         )
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case RestingTimeoutEvent():
-                return self.resting_timeout()
+        if type(event) is RestingTimeoutEvent:
+            return self.resting_timeout()
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
@@ -287,7 +302,7 @@ def start(
     """The initial state, and its effects."""
     return Working(Context(name, failures, limit)), (
         StartWorkEffect(name),
-        StartTimer(WorkingTimeoutEvent(), 60),
+        _START_WORKING_TIMEOUT,
     )
 
 
@@ -389,14 +404,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -419,18 +437,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -444,19 +462,26 @@ def dump(value: Event | Effect) -> bytes:
 
 def load_event(data: bytes | str) -> Event:
     """An event from `dump`. Only for data that you stored yourself."""
-    value: Event = _decoder(Event).decode(data)
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
     """An effect from `dump`. Only for data that you stored yourself."""
-    value: Effect = _decoder(Effect).decode(data)
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -469,7 +494,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

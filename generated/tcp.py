@@ -11,7 +11,16 @@ from enum import StrEnum
 from functools import cache
 from inspect import isawaitable
 from math import isfinite
-from typing import Any, ClassVar, Final, Literal, Protocol, TypeAlias, assert_never
+from typing import (
+    Any,
+    ClassVar,
+    Final,
+    Literal,
+    Protocol,
+    TypeAlias,
+    assert_never,
+    final,
+)
 
 from msgspec import Raw, Struct, to_builtins
 from msgspec.json import Decoder, Encoder
@@ -63,75 +72,89 @@ class EventName(StrEnum):
     TIME_WAIT_TIMEOUT = "TIME-WAIT.timeout"
 
 
-class Context(Struct, frozen=True, forbid_unknown_fields=True):
+class Context(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     """The data that every state holds."""
 
 
 # Events
 
 
-class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event"):
+class _Event(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="event", gc=False
+):
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class PassiveOpenEvent(_Event, frozen=True, tag="passive_open"):
     """The user waits for a peer to connect."""
 
     NAME: ClassVar[Literal[EventName.PASSIVE_OPEN]] = EventName.PASSIVE_OPEN
 
 
+@final
 class ActiveOpenEvent(_Event, frozen=True, tag="active_open"):
     """The user connects to a peer."""
 
     NAME: ClassVar[Literal[EventName.ACTIVE_OPEN]] = EventName.ACTIVE_OPEN
 
 
+@final
 class SendEvent(_Event, frozen=True, tag="send"):
     """The user sends data, which turns a listener into the active side."""
 
     NAME: ClassVar[Literal[EventName.SEND]] = EventName.SEND
 
 
+@final
 class CloseEvent(_Event, frozen=True, tag="close"):
     """The user has no more to send."""
 
     NAME: ClassVar[Literal[EventName.CLOSE]] = EventName.CLOSE
 
 
+@final
 class ReceiveSynEvent(_Event, frozen=True, tag="receive_syn"):
     NAME: ClassVar[Literal[EventName.RECEIVE_SYN]] = EventName.RECEIVE_SYN
 
 
+@final
 class ReceiveSynAckEvent(_Event, frozen=True, tag="receive_syn_ack"):
     NAME: ClassVar[Literal[EventName.RECEIVE_SYN_ACK]] = EventName.RECEIVE_SYN_ACK
 
 
+@final
 class ReceiveAckOfSynEvent(_Event, frozen=True, tag="receive_ack_of_syn"):
     """The peer acknowledges our SYN."""
 
     NAME: ClassVar[Literal[EventName.RECEIVE_ACK_OF_SYN]] = EventName.RECEIVE_ACK_OF_SYN
 
 
+@final
 class ReceiveFinEvent(_Event, frozen=True, tag="receive_fin"):
     NAME: ClassVar[Literal[EventName.RECEIVE_FIN]] = EventName.RECEIVE_FIN
 
 
+@final
 class ReceiveAckOfFinEvent(_Event, frozen=True, tag="receive_ack_of_fin"):
     """The peer acknowledges our FIN."""
 
     NAME: ClassVar[Literal[EventName.RECEIVE_ACK_OF_FIN]] = EventName.RECEIVE_ACK_OF_FIN
 
 
+@final
 class ReceiveFinAckEvent(_Event, frozen=True, tag="receive_fin_ack"):
     """One segment holds the peer's FIN, and acknowledges ours."""
 
     NAME: ClassVar[Literal[EventName.RECEIVE_FIN_ACK]] = EventName.RECEIVE_FIN_ACK
 
 
+@final
 class ReceiveRstEvent(_Event, frozen=True, tag="receive_rst"):
     NAME: ClassVar[Literal[EventName.RECEIVE_RST]] = EventName.RECEIVE_RST
 
 
+@final
 class TimeWaitTimeoutEvent(_Event, frozen=True, tag="TIME-WAIT.timeout"):
     """The timer `after (2 * MSL)` of `TIME_WAIT` ran out."""
 
@@ -158,7 +181,9 @@ Event: TypeAlias = (
 # Effects
 
 
-class _Effect(Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect"):
+class _Effect(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect", gc=False
+):
     pass
 
 
@@ -237,10 +262,18 @@ class AsyncActions(Protocol):
     def delete_tcb(self) -> Awaitable[None] | None: ...
 
 
+# These never differ, so each is built once.
+_CREATE_TCB_EFFECT = CreateTcbEffect()
+_DELETE_TCB_EFFECT = DeleteTcbEffect()
+_CANCEL_TIME_WAIT_TIMEOUT = CancelTimer(EventName.TIME_WAIT_TIMEOUT)
+
+
 # States
 
 
-class _State(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _State(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     context: ClassVar[Context] = Context()
 
     def _handle(self, event: object) -> _Result | None:
@@ -257,18 +290,17 @@ class Closed(_State, frozen=True, tag="CLOSED"):
 
     def passive_open(self) -> tuple[Listen, tuple[Effect, ...]]:
         """The user waits for a peer to connect."""
-        return Listen(), (CreateTcbEffect(),)
+        return Listen(), (_CREATE_TCB_EFFECT,)
 
     def active_open(self) -> tuple[SynSent, tuple[Effect, ...]]:
         """The user connects to a peer."""
-        return SynSent(), (CreateTcbEffect(), TransmitEffect(Flags.SYN))
+        return SynSent(), (_CREATE_TCB_EFFECT, TransmitEffect(Flags.SYN))
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case PassiveOpenEvent():
-                return self.passive_open()
-            case ActiveOpenEvent():
-                return self.active_open()
+        if type(event) is PassiveOpenEvent:
+            return self.passive_open()
+        if type(event) is ActiveOpenEvent:
+            return self.active_open()
         return None
 
 
@@ -286,16 +318,15 @@ class Listen(_State, frozen=True, tag="LISTEN"):
 
     def close(self) -> tuple[Closed, tuple[Effect, ...]]:
         """The user has no more to send."""
-        return Closed(), (DeleteTcbEffect(),)
+        return Closed(), (_DELETE_TCB_EFFECT,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ReceiveSynEvent():
-                return self.receive_syn()
-            case SendEvent():
-                return self.send()
-            case CloseEvent():
-                return self.close()
+        if type(event) is ReceiveSynEvent:
+            return self.receive_syn()
+        if type(event) is SendEvent:
+            return self.send()
+        if type(event) is CloseEvent:
+            return self.close()
         return None
 
 
@@ -313,16 +344,15 @@ class SynSent(_State, frozen=True, tag="SYN-SENT"):
 
     def close(self) -> tuple[Closed, tuple[Effect, ...]]:
         """The user has no more to send."""
-        return Closed(), (DeleteTcbEffect(),)
+        return Closed(), (_DELETE_TCB_EFFECT,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ReceiveSynAckEvent():
-                return self.receive_syn_ack()
-            case ReceiveSynEvent():
-                return self.receive_syn()
-            case CloseEvent():
-                return self.close()
+        if type(event) is ReceiveSynAckEvent:
+            return self.receive_syn_ack()
+        if type(event) is ReceiveSynEvent:
+            return self.receive_syn()
+        if type(event) is CloseEvent:
+            return self.close()
         return None
 
 
@@ -340,20 +370,19 @@ class SynReceived(_State, frozen=True, tag="SYN-RECEIVED"):
     def receive_rst(self) -> tuple[Closed | Listen, tuple[Effect, ...]]:
         if self.passive:
             return Listen(), ()
-        return Closed(), (DeleteTcbEffect(),)
+        return Closed(), (_DELETE_TCB_EFFECT,)
 
     def close(self) -> tuple[FinWait1, tuple[Effect, ...]]:
         """The user has no more to send."""
         return FinWait1(), (TransmitEffect(Flags.FIN),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ReceiveAckOfSynEvent():
-                return self.receive_ack_of_syn(), ()
-            case ReceiveRstEvent():
-                return self.receive_rst()
-            case CloseEvent():
-                return self.close()
+        if type(event) is ReceiveAckOfSynEvent:
+            return self.receive_ack_of_syn(), ()
+        if type(event) is ReceiveRstEvent:
+            return self.receive_rst()
+        if type(event) is CloseEvent:
+            return self.close()
         return None
 
 
@@ -370,11 +399,10 @@ class Established(_State, frozen=True, tag="ESTABLISHED"):
         return CloseWait(), (TransmitEffect(Flags.ACK),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case CloseEvent():
-                return self.close()
-            case ReceiveFinEvent():
-                return self.receive_fin()
+        if type(event) is CloseEvent:
+            return self.close()
+        if type(event) is ReceiveFinEvent:
+            return self.receive_fin()
         return None
 
 
@@ -398,13 +426,12 @@ class FinWait1(_State, frozen=True, tag="FIN-WAIT-1"):
         )
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ReceiveAckOfFinEvent():
-                return self.receive_ack_of_fin()
-            case ReceiveFinEvent():
-                return self.receive_fin()
-            case ReceiveFinAckEvent():
-                return self.receive_fin_ack()
+        if type(event) is ReceiveAckOfFinEvent:
+            return self.receive_ack_of_fin()
+        if type(event) is ReceiveFinEvent:
+            return self.receive_fin()
+        if type(event) is ReceiveFinAckEvent:
+            return self.receive_fin_ack()
         return None
 
 
@@ -420,9 +447,8 @@ class FinWait2(_State, frozen=True, tag="FIN-WAIT-2"):
         )
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ReceiveFinEvent():
-                return self.receive_fin()
+        if type(event) is ReceiveFinEvent:
+            return self.receive_fin()
         return None
 
 
@@ -436,9 +462,8 @@ class CloseWait(_State, frozen=True, tag="CLOSE-WAIT"):
         return LastAck(), (TransmitEffect(Flags.FIN),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case CloseEvent():
-                return self.close()
+        if type(event) is CloseEvent:
+            return self.close()
         return None
 
 
@@ -452,9 +477,8 @@ class Closing(_State, frozen=True, tag="CLOSING"):
         return TimeWait(), (StartTimer(TimeWaitTimeoutEvent(), _delay(2 * MSL)),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ReceiveAckOfFinEvent():
-                return self.receive_ack_of_fin()
+        if type(event) is ReceiveAckOfFinEvent:
+            return self.receive_ack_of_fin()
         return None
 
 
@@ -465,12 +489,11 @@ class LastAck(_State, frozen=True, tag="LAST-ACK"):
 
     def receive_ack_of_fin(self) -> tuple[Closed, tuple[Effect, ...]]:
         """The peer acknowledges our FIN."""
-        return Closed(), (DeleteTcbEffect(),)
+        return Closed(), (_DELETE_TCB_EFFECT,)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case ReceiveAckOfFinEvent():
-                return self.receive_ack_of_fin()
+        if type(event) is ReceiveAckOfFinEvent:
+            return self.receive_ack_of_fin()
         return None
 
 
@@ -481,12 +504,11 @@ class TimeWait(_State, frozen=True, tag="TIME-WAIT"):
 
     def time_wait_timeout(self) -> tuple[Closed, tuple[Effect, ...]]:
         """The timer `after (2 * MSL)` of `TIME_WAIT` ran out."""
-        return Closed(), (CancelTimer(EventName.TIME_WAIT_TIMEOUT), DeleteTcbEffect())
+        return Closed(), (_CANCEL_TIME_WAIT_TIMEOUT, _DELETE_TCB_EFFECT)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case TimeWaitTimeoutEvent():
-                return self.time_wait_timeout()
+        if type(event) is TimeWaitTimeoutEvent:
+            return self.time_wait_timeout()
         return None
 
     def _resume(self) -> tuple[Effect, ...]:
@@ -637,14 +659,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -667,18 +692,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -691,18 +716,27 @@ def dump(value: Event | Effect) -> bytes:
 
 
 def load_event(data: bytes | str) -> Event:
-    value: Event = _decoder(Event).decode(data)
+    """An event from `dump`. Only for data that you stored yourself."""
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
-    value: Effect = _decoder(Effect).decode(data)
+    """An effect from `dump`. Only for data that you stored yourself."""
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -715,7 +749,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

@@ -7,7 +7,16 @@ from collections.abc import Awaitable
 from enum import StrEnum
 from functools import cache
 from inspect import isawaitable
-from typing import Any, ClassVar, Final, Literal, Protocol, TypeAlias, assert_never
+from typing import (
+    Any,
+    ClassVar,
+    Final,
+    Literal,
+    Protocol,
+    TypeAlias,
+    assert_never,
+    final,
+)
 
 from msgspec import Raw, Struct, to_builtins
 from msgspec.json import Decoder, Encoder
@@ -33,7 +42,7 @@ class EventName(StrEnum):
     RESTOCK = "restock"
 
 
-class Context(Struct, frozen=True, forbid_unknown_fields=True):
+class Context(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     """The data that every state holds."""
 
     stock: int = 3
@@ -43,24 +52,30 @@ class Context(Struct, frozen=True, forbid_unknown_fields=True):
 # Events
 
 
-class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event"):
+class _Event(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="event", gc=False
+):
     ORIGIN: ClassVar[str] = "outside"
 
 
+@final
 class InsertEvent(_Event, frozen=True, tag="insert"):
     NAME: ClassVar[Literal[EventName.INSERT]] = EventName.INSERT
 
     coin: int
 
 
+@final
 class SelectEvent(_Event, frozen=True, tag="select"):
     NAME: ClassVar[Literal[EventName.SELECT]] = EventName.SELECT
 
 
+@final
 class CancelEvent(_Event, frozen=True, tag="cancel"):
     NAME: ClassVar[Literal[EventName.CANCEL]] = EventName.CANCEL
 
 
+@final
 class RestockEvent(_Event, frozen=True, tag="restock"):
     NAME: ClassVar[Literal[EventName.RESTOCK]] = EventName.RESTOCK
 
@@ -73,7 +88,9 @@ Event: TypeAlias = InsertEvent | SelectEvent | CancelEvent | RestockEvent
 # Effects
 
 
-class _Effect(Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect"):
+class _Effect(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="effect", gc=False
+):
     pass
 
 
@@ -116,10 +133,16 @@ class AsyncActions(Protocol):
     def give_back(self, amount: int) -> Awaitable[None] | None: ...
 
 
+# These never differ, so each is built once.
+_DISPENSE_EFFECT = DispenseEffect()
+
+
 # States
 
 
-class _State(Struct, frozen=True, forbid_unknown_fields=True, tag_field="state"):
+class _State(
+    Struct, frozen=True, forbid_unknown_fields=True, tag_field="state", gc=False
+):
     def _handle(self, event: object) -> _Result | None:
         return None
 
@@ -132,17 +155,15 @@ class Idle(_State, frozen=True, tag="Idle"):
     def insert(
         self, coin: int
     ) -> tuple[Idle | Collecting | SoldOut, tuple[Effect, ...]]:
-        """Any coin that a state does not take falls through to the tray."""
-        if coin in COINS:
+        if coin in COINS:  # accepted
             return Collecting(coin, self.context), ()
         if self.context.stock <= 0:
             return SoldOut(self.context), (GiveBackEffect(coin),)
         return Idle(self.context), (GiveBackEffect(coin),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case InsertEvent():
-                return self.insert(event.coin)
+        if type(event) is InsertEvent:
+            return self.insert(event.coin)
         return None
 
 
@@ -153,7 +174,6 @@ class Collecting(_State, frozen=True, tag="Collecting"):
     context: Context
 
     def insert(self, coin: int) -> tuple[Collecting, tuple[Effect, ...]]:
-        """Any coin that a state does not take falls through to the tray."""
         if coin in COINS and self.credit < PRICE:
             credit: int = self.credit + coin
             return Collecting(credit, self.context), ()
@@ -163,7 +183,7 @@ class Collecting(_State, frozen=True, tag="Collecting"):
         if self.credit >= PRICE:
             stock: int = self.context.stock - 1
             takings: int = self.context.takings + PRICE
-            effects: list[Effect] = [DispenseEffect()]
+            effects: list[Effect] = [_DISPENSE_EFFECT]
             if self.credit > PRICE:
                 effects.append(GiveBackEffect(self.credit - PRICE))
             if stock <= 0:
@@ -177,13 +197,12 @@ class Collecting(_State, frozen=True, tag="Collecting"):
         return Idle(self.context), (GiveBackEffect(self.credit),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case InsertEvent():
-                return self.insert(event.coin)
-            case SelectEvent():
-                return self.select()
-            case CancelEvent():
-                return self.cancel()
+        if type(event) is InsertEvent:
+            return self.insert(event.coin)
+        if type(event) is SelectEvent:
+            return self.select()
+        if type(event) is CancelEvent:
+            return self.cancel()
         return None
 
 
@@ -205,11 +224,10 @@ class SoldOut(_State, frozen=True, tag="SoldOut"):
         return SoldOut(self.context), (GiveBackEffect(coin),)
 
     def _handle(self, event: object) -> _Result | None:
-        match event:
-            case RestockEvent():
-                return self.restock(event.count), ()
-            case InsertEvent():
-                return self.insert(event.coin)
+        if type(event) is RestockEvent:
+            return self.restock(event.count), ()
+        if type(event) is InsertEvent:
+            return self.insert(event.coin)
         return None
 
 
@@ -304,14 +322,17 @@ def available(state: State) -> frozenset[EventName]:
 
 def refusal(state: State, event: Event) -> str | None:
     """Why `state` would ignore `event`, or None if it would not."""
-    after, effects = transition(state, event)
-    if after is not state or effects:
+    if not _is_ignored(state, *transition(state, event)):
         return None
     place = ", ".join(leaves(state))
     guards = [guard for each in _guards(state) for guard in each.get(event.NAME, ())]
     if not guards:
         return f"{place} does not handle {event.NAME}"
     return f"{place} takes {event.NAME} only if {', or if '.join(guards)}"
+
+
+def _is_ignored(before: object, after: object, effects: object) -> bool:
+    return after is before and not effects
 
 
 # JSON
@@ -334,18 +355,18 @@ def to_json(state: State) -> bytes:
 
 def from_json(data: bytes | str) -> State:
     """The state in a snapshot; else `ValueError`, saying what is wrong."""
-    snapshot = _SNAPSHOTS.decode(data)
+    snapshot = _read(_SNAPSHOTS, data)
     if snapshot.machine != MACHINE_NAME:
         raise ValueError(
             f"a snapshot of {snapshot.machine} is not one of {MACHINE_NAME}"
         )
-    state: State = _states().decode(snapshot.state)
+    state: State = _read(_states(), snapshot.state)
     return state
 
 
 def event_from_json(data: bytes | str) -> Event:
     """Validate an event from outside, such as `{"event": "name", "field": 1}`."""
-    name = _TAGS.decode(data).event
+    name = _read(_TAGS, data).event
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
@@ -358,18 +379,27 @@ def dump(value: Event | Effect) -> bytes:
 
 
 def load_event(data: bytes | str) -> Event:
-    value: Event = _decoder(Event).decode(data)
+    """An event from `dump`. Only for data that you stored yourself."""
+    value: Event = _read(_decoder(Event), data)
     return value
 
 
 def load_effect(data: bytes | str) -> Effect:
-    value: Effect = _decoder(Effect).decode(data)
+    """An effect from `dump`. Only for data that you stored yourself."""
+    value: Effect = _read(_decoder(Effect), data)
     return value
 
 
 def jsonable(value: object) -> object:
     """Any of this machine's data, as the dicts, lists and scalars of JSON."""
     return to_builtins(value, str_keys=True)
+
+
+def _read(decoder: Decoder[Any], data: bytes | str | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def _dump(value: Struct) -> bytes:
@@ -382,7 +412,7 @@ def _round_trip(value: object, kind: object) -> bytes | None:
     try:
         data = _encode(value)
         return data if _decoder(kind).decode(data) == value else None
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         return None
 
 

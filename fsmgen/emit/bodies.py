@@ -72,11 +72,11 @@ class _Body(LocalPrinter):
             self.line(f"{self.name('moved')} = False")
         self._nodes(nodes)
 
-    def is_active(self, state: State) -> str:
+    def is_active(self, state: State, *, negated: bool) -> str:
         answer = self.known.holds(state)
-        return (
-            region_test(self.values, state, "self") if answer is None else str(answer)
-        )
+        if answer is None:
+            return region_test(self.values, state, "self", negated=negated)
+        return str(answer != negated)
 
     def _bind(self, state: State, fields: list[Field], place: str) -> None:
         """Find `fields`, and the regions of `state`, in the value at `place`."""
@@ -229,6 +229,8 @@ class _Body(LocalPrinter):
         guards = [test for test, _ in branch.arms if isinstance(test, inline.Condition)]
         conditions = [each.value for each in guards]
         if branch.follows_up:
+            tested = code.fields_read(conditions)
+            self.prepare_to_test(set(filter(narrowing.narrows_on_assignment, tested)))
             self._forget_narrowing(conditions)
         self.places.narrowed.update(
             f for e in conditions for f in narrowing.mentioned(e)
@@ -269,7 +271,7 @@ class _Body(LocalPrinter):
 
     def _test(self, test: inline.Test, *, alone: bool) -> str | None:
         """The condition, unless it is implied; what it proves is then within reach."""
-        values, is_instance = self.values, self.py["isinstance"]
+        values = self.values
         match test:
             case inline.Condition():
                 self.known = test.known
@@ -282,16 +284,14 @@ class _Body(LocalPrinter):
                 fields = [each for s in state.below(region) for each in s.fields]
                 if state is not region:
                     self._bind(state, fields, place)
-                return (
-                    None if test.implied else call(is_instance, place, state.class_name)
-                )
+                return None if test.implied else _state_test(values, state, place)
             case inline.Remembers(history=history, key=key):
                 place = f"self._history.{values.histories[history]}"
                 if history.deep:
                     self._bind(key, [], place)
                 for each, attribute in values.record_fields(history, key).items():
                     self.places.put(each, f"{place}.{attribute}")
-                return call(is_instance, place, values.records[history, key])
+                return f"{self.py['type']}({place}) is {values.records[history, key]}"
 
     def _value(self, top: State, known: Configuration) -> str:
         if top in known.opaque:
@@ -319,17 +319,30 @@ class _Body(LocalPrinter):
             yield values.build_changed("_History", "self._history", attributes, changes)
 
 
-def region_test(values: Values, state: State, place: str) -> str:
+def region_test(
+    values: Values, state: State, place: str, *, negated: bool = False
+) -> str:
     """Whether `state`, which lies in a region, is active in the value at `place`."""
-    py = values.py
     regions = [each for each in state.lineage() if each is holder(each)][-2::-1]
     inner = [each.parent for each in regions[1:]]
     tests = []
     for region, held in zip(regions, [*inner, state], strict=True):
-        place += f".{py.region(region)}"
+        place += f".{values.py.region(region)}"
         if held and held is not region:
-            tests.append(call(py["isinstance"], place, held.class_name))
+            tests.append(_state_test(values, held, place, negated=negated))
+    if negated:
+        return f"({' or '.join(tests)})" if tests[1:] else "".join(tests) or "False"
     return " and ".join(tests) or "True"
+
+
+def _state_test(
+    values: Values, state: State, place: str, *, negated: bool = False
+) -> str:
+    no = "not " if negated else ""
+    if state.children:
+        return no + call(values.py["isinstance"], place, state.class_name)
+    # Several times quicker than an `isinstance` that fails.
+    return f"{values.py['type']}({place}) is {no}{state.class_name}"
 
 
 def _returns(nodes: list[Node]) -> bool:

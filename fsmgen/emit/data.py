@@ -76,6 +76,7 @@ class Data:
     def context(self) -> Class:
         doc = self.machine.context_doc or "The data that every state holds."
         context = self._strict("Context", doc)
+        context.bases += ["gc=False"] * self.values.acyclic
         context.groups = [field_lines(self.printer, self.values.context)]
         return context
 
@@ -135,6 +136,7 @@ class Data:
             event.class_name, "_Event", event.doc, f"tag={string(event.stored)}"
         )
         if event.public:
+            made.decorator = self.py["final"]
             name = literal_variable(printer, "NAME", f"EventName.{event.member}")
             origin = class_variable(
                 printer, "ORIGIN", self.py["str"], string(event.origin)

@@ -90,9 +90,7 @@ class Driver:
     def declarations(self) -> list[str]:
         show = _Code(self).expression
         fields = self.attributes.items()
-        return [
-            f"{n}: {show(f.annotation)}" for f, n in fields if f not in self.changing
-        ]
+        return [f"{name}: {show(each.annotation)}" for each, name in fields]
 
     def load(
         self, state: State, fields: dict[Field, str], regions: list[State]
@@ -113,7 +111,7 @@ class Driver:
         if top not in self._builders:
             name = self.py.new(f"_BUILD_{top.member}" if top.parent else "_BUILD")
             rows = {each: self._value(each, "step") for each in options}
-            self._builders[top] = self._table(name, self.values.any_of(top), rows)
+            self._builders[top] = self._table(name, self.values.loosely(top), rows)
         return f"{self._builders[top]}[{step}.held({string(top.stored)})]({step})"
 
     def _table(self, name: str, result: str, rows: dict[State, str]) -> str:
@@ -287,8 +285,9 @@ class _Code(BlockPrinter):
     def current_event(self, event: Event) -> str:
         return "event"
 
-    def is_active(self, state: State) -> str:
-        return f"{string(state.stored, self._quote)} in self.active"
+    def is_active(self, state: State, *, negated: bool) -> str:
+        operator = "not in" if negated else "in"
+        return f"{string(state.stored, self._quote)} {operator} self.active"
 
     def assign(self, field: Field, value: str) -> None:
         self.line(f"{self.field(field)} = {value}")

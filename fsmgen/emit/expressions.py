@@ -64,7 +64,7 @@ class Printer:
     def event_field(self, field: Field) -> str:
         raise NotImplementedError
 
-    def is_active(self, state: State) -> str:
+    def is_active(self, state: State, *, negated: bool) -> str:
         """A test that binds no more loosely than `and`."""
         raise NotImplementedError
 
@@ -83,8 +83,10 @@ class Printer:
     def _print(self, node: ast.expr) -> tuple[str, int]:
         show = self.expression
         match node:
-            case ActiveRef():
-                text = self.is_active(node.state)
+            case (ActiveRef() as tested) | ast.UnaryOp(
+                op=ast.Not(), operand=ActiveRef() as tested
+            ):
+                text = self.is_active(tested.state, negated=tested is not node)
                 return text, _ATOM if text.isalpha() else _AND
             case ast.IfExp():
                 parts = show(node.body, _OR), show(node.test, _OR), show(node.orelse)

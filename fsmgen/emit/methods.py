@@ -13,7 +13,7 @@ from fsmgen.plans import inline, shapes
 from fsmgen.plans.methods import Method, Methods
 from fsmgen.plans.signatures import Signature
 
-# A `match` tries its cases in turn; past this many, a table is quicker.
+# Events are tested for in turn; past this many, a table is quicker.
 _MAX_CASES = 6
 
 
@@ -74,9 +74,9 @@ class Steps:
                 "return step(self, event) if step else None",
             ]
         else:
-            body = ["match event:"]
+            body = []
             for kind, step in cases.items():
-                body += f"    case {kind}():", f"        return {step}"
+                body += f"if type(event) is {kind}:", f"    return {step}"
             body.append("return None")
         listed = [self._receiver(state), f"event: {py['object']}"]
         return Function("_handle", listed, "_Result | None", body)
@@ -159,8 +159,9 @@ class Steps:
     def _narrowed(self, step: str, returns: str, paired: bool) -> str:
         """The driver's result, as the type that the build has worked out for it."""
         step = step if paired else f"{step}[0]"
-        anything = shapes.anything(self.values.plans.machine.root)
-        if returns == self._result(anything, paired):
+        root = self.values.plans.machine.root
+        anything = self._result(shapes.anything(root), paired)
+        if returns == anything and not self.values.is_vast(root):
             return step
         return call(self.py["cast"], string(returns), step)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
 from functools import cache
 
 import jinja2
@@ -18,10 +17,10 @@ from fsmgen.emit.namespace import Namespace
 from fsmgen.emit.statements import default_value
 from fsmgen.emit.states import States
 from fsmgen.emit.structs import Class
-from fsmgen.emit.values import Values
+from fsmgen.emit.values import Values, stored_fields
 from fsmgen.model import names
 from fsmgen.model.code import GlobalRef
-from fsmgen.model.machine import Field, Imported, Machine, Record
+from fsmgen.model.machine import Imported, Machine
 from fsmgen.plans.methods import Methods
 from fsmgen.plans.plan import Plans, alternatives
 from fsmgen.syntax.tree import span_of
@@ -82,6 +81,8 @@ def emit_module(plans: Plans, methods: Methods, path: str) -> Draft:
                 v: data.printer.expression(f) for v, f in machine.upgrades.items()
             },
             defaults=_defaults(values, data) if machine.version else {},
+            fills_context=bool(machine.version and machine.context)
+            and all(each.default for each in machine.context),
             needs_hooks=any(
                 each.module not in _NATIVE_MODULES for each in stored_types
             ),
@@ -101,7 +102,7 @@ def emit_module(plans: Plans, methods: Methods, path: str) -> Draft:
     text, origins = extract_origins(header + body)
     stored = (
         StoredField(owner, each.attribute, span_of(each.annotation))
-        for owner, each in _stored_fields(machine)
+        for owner, each in stored_fields(machine)
     )
     return Draft(text, origins, tuple(stored))
 
@@ -134,24 +135,7 @@ def _defaults(values: Values, data: Data) -> dict[str, dict[str, str]]:
     return {state: row for state, row in table.items() if row}
 
 
-def _stored_fields(machine: Machine) -> Iterator[tuple[str, Field]]:
-    """Each field that a snapshot or a runner's queue can hold, with its class."""
-    yield from (("Context", each) for each in machine.context)
-    for symbol in machine.globals.values():
-        if isinstance(symbol, Record):
-            yield from ((names.identifier(symbol.name), each) for each in symbol.fields)
-    events = [each for each in machine.events.values() if each.public]
-    for owners in machine.states, events, machine.actions.values():
-        yield from (
-            (owner.class_name, each) for owner in owners for each in owner.fields
-        )
-    for job in machine.jobs.values():
-        yield from ((job.class_name, each) for each in job.task.fields)
-
-
 def _stored_imports(machine: Machine) -> set[Imported]:
-    nodes = (
-        n for _, each in _stored_fields(machine) for n in ast.walk(each.annotation)
-    )
+    nodes = (n for _, each in stored_fields(machine) for n in ast.walk(each.annotation))
     symbols = (each.symbol for each in nodes if isinstance(each, GlobalRef))
     return {each for each in symbols if isinstance(each, Imported)}

@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Container, Iterator
 
 from fsmgen.diagnostics import Span
-from fsmgen.emit.marks import marked
+from fsmgen.emit.marks import marked, unmarked
 from fsmgen.model import names
-from fsmgen.model.machine import Global, Imported, Machine, Record, State
+from fsmgen.model.machine import Field, Global, Imported, Machine, Record, State
 
 _SUPPORT = {
     name: module
@@ -25,13 +25,13 @@ _SUPPORT = {
         "functools": "cache",
         "inspect": "isawaitable",
         "math": "isfinite",
-        "msgspec": "UNSET Raw Struct UnsetType field to_builtins",
+        "msgspec": "UNSET Raw Struct UnsetType ValidationError field to_builtins",
         "msgspec.json": "Decoder Encoder",
         "msgspec.structs": "fields replace",
         "pathlib": "PurePath",
         "typing": """
             TYPE_CHECKING Any ClassVar Final Generic Literal NamedTuple Never Protocol
-            TypeAlias TypeGuard Union assert_never cast overload
+            TypeAlias TypeGuard Union assert_never cast final overload
             """,
     }.items()
     for name in listed.split()
@@ -57,6 +57,10 @@ class Namespace:
         self._imports: dict[tuple[str, str], str] = {}
         self._spans: dict[tuple[str, str], Span] = {}
         self._regions: dict[State, str] = {}
+        # The name of each effect that is built once, by the code that builds it.
+        self.constants: dict[str, str] = {}
+        # The name, return type and result of each function that builds a default.
+        self.factories: dict[Field, tuple[str, str, str]] = {}
         for state in machine.states:
             if state.parallel:
                 self._name_regions(state)
@@ -88,6 +92,13 @@ class Namespace:
         name = fresh(name, self.taken, self._members)
         self.taken.add(name)
         return name
+
+    def constant(self, name: str, value: str) -> str:
+        """The name under which the module builds `value` once."""
+        value = unmarked(value)
+        if value not in self.constants:
+            self.constants[value] = self.new(f"_{names.snake_case(name).upper()}")
+        return self.constants[value]
 
     def region(self, region: State) -> str:
         """The attribute of the parallel state that holds `region`."""

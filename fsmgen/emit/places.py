@@ -8,15 +8,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from fsmgen.emit.literals import call, tuple_of
 from fsmgen.emit.namespace import fresh
+from fsmgen.emit.narrowing import narrows_on_assignment
 from fsmgen.emit.statements import BlockPrinter
 from fsmgen.emit.values import Values
 from fsmgen.model import code
 from fsmgen.model.machine import Event, Field, History, State
 
 Variable = Field | State | History | str
+
+
+class Unlisted(NamedTuple):
+    value: str
+    reads: set[Field]
+    # The fields that it reads from local variables.
+    variables: set[Field]
 
 
 @dataclass(slots=True)
@@ -31,8 +40,7 @@ class Places:
     regions: dict[State, str] = field(default_factory=dict)
     recorded: dict[History, str] = field(default_factory=dict)
     # Effects are written straight into the result, unless something comes between.
-    # Each is kept with the local variables that it reads.
-    unlisted: list[tuple[str, set[Field]]] = field(default_factory=list)
+    unlisted: list[Unlisted] = field(default_factory=list)
     has_list: bool = False
 
     def copy(self) -> Places:
@@ -102,16 +110,18 @@ class LocalPrinter(BlockPrinter):
         for each in values:
             self._list_effects_reading(each)
             target = self.declare(each, self.expression(each.annotation))
-            if len(values) > 1 and target != self.name(each):
+            # mypy does not narrow a variable by the assignment that declares it.
+            apart = len(values) > 1 or narrows_on_assignment(each)
+            if apart and target != self.name(each):
                 self.line(target)
-            targets.append(self.name(each) if len(values) > 1 else target)
+            targets.append(self.name(each) if apart else target)
         self.line(f"{', '.join(targets)} = {', '.join(values.values())}")
         for each in values:
             self.places.put(each, self.name(each), local=True)
 
     def add_effect(self, statement: code.Effect, value: str) -> None:
-        reads = code.fields_read(code.expressions([statement])) & self.places.local
-        self.places.unlisted.append((value, reads))
+        reads = code.fields_read(code.expressions([statement]))
+        self.places.unlisted.append(Unlisted(value, reads, reads & self.places.local))
         if self.in_branch:
             self._list_effects()
 
@@ -122,7 +132,7 @@ class LocalPrinter(BlockPrinter):
         self.in_branch = outer
 
     def effects(self) -> str:
-        last = [value for value, _ in self.places.unlisted]
+        last = [each.value for each in self.places.unlisted]
         if not self.places.has_list:
             return tuple_of(last)
         listed = self.name("effects")
@@ -168,13 +178,18 @@ class LocalPrinter(BlockPrinter):
             if visible and each not in self.places.local:
                 self.assign(each, self.field(each))
 
+    def prepare_to_test(self, fields: set[Field]) -> None:
+        """A later test can undo the narrowing that an effect's arguments rely on."""
+        if any(each.reads & fields for each in self.places.unlisted):
+            self._list_effects()
+
     def _list_effects_reading(self, field: Field) -> None:
-        if any(field in reads for _, reads in self.places.unlisted):
+        if any(field in each.variables for each in self.places.unlisted):
             self._list_effects()
 
     def _list_effects(self) -> None:
         places = self.places
-        values = [value for value, _ in places.unlisted]
+        values = [each.value for each in places.unlisted]
         if places.has_list:
             for value in values:
                 self.line(f"{self.name('effects')}.append({value})")

@@ -143,27 +143,41 @@ class BlockPrinter(Printer):
     def _delay(self, delay: ast.expr | None) -> str:
         if delay is None:
             return "0"
-        if isinstance(delay, ast.Constant) and isinstance(delay.value, int | float):
+        if _is_number(delay):
             return self.expression(delay)
         return call("_delay", self.expression(delay))
 
     def _effect(self, effect: code.Effect) -> str:
+        constant = self.py.constant
         match effect:
             case code.Perform(action=action):
-                return self._build(action.class_name, action.fields, effect.arguments)
+                return self._request(action.class_name, action.fields, effect.arguments)
             case code.StartTask(job=job):
-                return self._build(job.class_name, job.task.fields, effect.arguments)
-            case code.CancelTask():
-                return call("CancelTask", string(effect.job.name))
-            case code.StartTimer():
-                event = self._event(effect.event, [])
-                return call("StartTimer", event, self._delay(effect.delay))
-            case code.CancelTimer():
-                return f"CancelTimer(EventName.{effect.event.member})"
+                return self._request(job.class_name, job.task.fields, effect.arguments)
+            case code.CancelTask(job=job):
+                value = call("CancelTask", string(job.name))
+                return constant(f"cancel_{job.name}", value)
+            case code.StartTimer(event=event):
+                delay = self._delay(effect.delay)
+                value = call("StartTimer", self._event(event, []), delay)
+                fixed = _is_number(effect.delay)
+                return constant(f"start_{event.name}", value) if fixed else value
+            case code.CancelTimer(event=event):
+                value = f"CancelTimer(EventName.{event.member})"
+                return constant(f"cancel_{event.name}", value)
             case code.Send():
-                event = self._event(effect.event, effect.arguments)
-                return call("QueueSend", event, self._delay(effect.delay))
-            case code.CancelSend():
-                return f"CancelSend(EventName.{effect.event.member})"
+                sent = self._event(effect.event, effect.arguments)
+                return call("QueueSend", sent, self._delay(effect.delay))
+            case code.CancelSend(event=event):
+                value = f"CancelSend(EventName.{event.member})"
+                return constant(f"cancel_{event.name}", value)
             case code.Defer():
                 return call("Defer", self.current_event(effect.event))
+
+    def _request(self, name: str, fields: list[Field], values: list[ast.expr]) -> str:
+        value = self._build(name, fields, values)
+        return value if fields else self.py.constant(name, value)
+
+
+def _is_number(value: ast.expr | None) -> bool:
+    return isinstance(value, ast.Constant) and isinstance(value.value, int | float)

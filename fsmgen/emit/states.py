@@ -59,6 +59,7 @@ class States:
         for (history, key), name in values.records.items():
             options = ["kw_only=True", 'tag_field="@was"', f"tag={string(key.stored)}"]
             record = struct(name, self.py["Struct"], None, *options)
+            record.decorator = self.py["final"]
             fields = values.record_fields(history, key)
             regions = values.record_regions(history, key)
             lines = field_lines(self.printer, fields)
@@ -73,7 +74,7 @@ class States:
             default = call(
                 self.py["field"], "default=None", f"name={region_key(history)}"
             )
-            yield f"{attribute}: {self.values.record_union(history, 'None')} = {default}"
+            yield f"{attribute}: {self.values.record_union(history)} | None = {default}"
 
     def narrowers(self) -> Iterator[Function]:
         for state in self.plans.machine.states:
@@ -87,11 +88,14 @@ class States:
                 self.values.annotation(frozenset([each]))
                 for each in (Shape(outer, tuple(slots)), narrow)
             )
+            test = region_test(self.values, state, "state")
+            if any(map(self.values.is_vast, outer.children)):
+                test = f"StateName.{state.member} in active(state)"
             yield Function(
                 names.narrower_name(state.class_name),
                 [f"state: {given}"],
                 f"{self.py['TypeGuard']}[{proved}]",
-                [f"return {region_test(self.values, state, 'state')}"],
+                [f"return {test}"],
             )
 
     def _variable(self, region: State) -> str:
@@ -116,6 +120,8 @@ class States:
             made.groups = [fields]
             return made
         made.bases.append(f"tag={string(state.stored)}")
+        if not outer and not state.parallel:
+            made.decorator = self.py["final"]
         if state.parallel:
             variables = ", ".join(values.variables[each] for each in state.children)
             made.bases.insert(1, f"{self.py['Generic']}[{variables}]")

@@ -36,6 +36,7 @@ class Class:
     # Groups of lines, with a blank line between them.
     groups: list[list[str]] = field(default_factory=list)
     methods: list[Function] = field(default_factory=list)
+    decorator: str | None = None
 
     @property
     def paragraphs(self) -> list[list[str]]:
@@ -62,6 +63,23 @@ def _shareable(field: Field) -> bool:
     return is_immutable(field.annotation) or isinstance(field.default, simple)
 
 
+def _factory(printer: Printer, field: Field) -> str:
+    """A function that builds the default. A lambda would lose the field's type."""
+    py = printer.py
+    match field.default:
+        case ast.List(elts=[]):
+            return py["list"]
+        case ast.Dict(keys=[]):
+            return py["dict"]
+    if field not in py.factories:
+        py.factories[field] = (
+            py.new(f"_default_{field.name}"),
+            printer.expression(field.annotation),
+            default_value(field, printer),
+        )
+    return py.factories[field][0]
+
+
 def field_lines(
     printer: Printer,
     fields: list[Field] | dict[Field, str],
@@ -75,11 +93,10 @@ def field_lines(
         attribute = fields[each] if isinstance(fields, dict) else each.attribute
         options = {}
         if defaults and each.default:
-            value = default_value(each, printer)
             if _shareable(each):
-                options["default"] = value
+                options["default"] = default_value(each, printer)
             else:
-                options["default_factory"] = f"lambda: {value}"
+                options["default_factory"] = _factory(printer, each)
         key = names.json_key(each.name, tag_field)
         if attribute == each.attribute and key != attribute:
             options["name"] = string(key)
@@ -123,5 +140,9 @@ def fresh_defaults(printer: Printer, fields: list[Field]) -> list[str]:
     for each in fields:
         if each.default and not _in_signature(each):
             lines.append(f"if {each.attribute} is {printer.py['UNSET']}:")
-            lines.append(f"    {each.attribute} = {default_value(each, printer)}")
+            if each in printer.py.factories:
+                value = call(_factory(printer, each))
+            else:
+                value = default_value(each, printer)
+            lines.append(f"    {each.attribute} = {value}")
     return lines

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from fsmgen.emit.literals import call
 from fsmgen.emit.namespace import Namespace, fresh
+from fsmgen.emit.statements import is_immutable
 from fsmgen.model import names
-from fsmgen.model.machine import Field, History, State
+from fsmgen.model.machine import Field, History, Machine, Record, State
 from fsmgen.plans import shapes
 from fsmgen.plans.plan import Plans, held_path, holder
 from fsmgen.plans.shapes import Shape, Slot
 
 # A longer chain of `|` nests too deeply for Python's compiler and for black.
 _MAX_CHAIN = 64
+# mypy takes quadratic time over each use of a union, so private code avoids larger ones.
+_MAX_CHECKED = 40
+_MAX_CASES = 16
 # With more unchanged fields than this, copying a struct beats spelling it out.
 _MAX_REPEATED = 3
 
@@ -37,16 +41,24 @@ class Values:
         }
         self.histories: dict[History, str] = {}
         self.records: dict[tuple[History, State], str] = {}
+        # These name the unions of records that are too large for type checkers.
+        self.record_aliases: dict[History, str] = {}
         for history, plan in plans.histories.items():
             parent = history.parent.class_name
             name = names.snake_case(f"{parent}_{history.name}")
             self.histories[history] = fresh(name, self.histories.values(), py.taken)
             for key in plan.resumptions:
                 self.records[history, key] = py.new(f"_{parent}Was{key.class_name}")
+            if len(plan.resumptions) > _MAX_CHECKED:
+                self.record_aliases[history] = py.new(f"_{names.pascal_case(name)}")
         self.type_var = py.new("TypeVar") if "TypeVar" in py.declared else "TypeVar"
         # Set once some step has a cast that mypy may or may not find redundant.
         self.forgets_narrowing = False
-        self._anything = cache(shapes.anything)
+        # Values that cannot be part of a cycle are cheaper without garbage collection.
+        self.acyclic = all(
+            is_immutable(f.annotation) for _, f in stored_fields(machine)
+        )
+        self.annotation = cache(self._annotation)
 
     def own_fields(self, state: State) -> list[Field]:
         """The fields in the value of an atomic or parallel state, in order."""
@@ -116,6 +128,18 @@ class Values:
             names.union_name(state.class_name) if state.compound else state.class_name
         )
 
+    def is_vast(self, state: State) -> bool:
+        """Whether too many classes can stand for `state` to check each use of them."""
+        return len(shapes.anything(state)) > _MAX_CHECKED
+
+    def loosely(self, state: State) -> str:
+        """`any_of`, for code that users never call."""
+        return self.py["Any"] if self.is_vast(state) else self.any_of(state)
+
+    def patterns(self, classes: list[str], base: str) -> str:
+        """A `case` for these classes. Alternatives are tried in turn, so they are few."""
+        return " | ".join(map(call, classes if len(classes) <= _MAX_CASES else [base]))
+
     def union(self, members: list[str]) -> str:
         if len(members) > _MAX_CHAIN:
             return f"{self.py['Union']}[{', '.join(members)}]"
@@ -125,11 +149,16 @@ class Values:
         line = f"{name}: {self.py['TypeAlias']} = {self.union(members)}"
         return line + "  # noqa: UP007" * (len(members) > _MAX_CHAIN)
 
-    def record_union(self, history: History, *more: str) -> str:
+    def record_classes(self, history: History) -> list[str]:
         keys = self.plans.histories[history].resumptions
-        return self.union([*(self.records[history, each] for each in keys), *more])
+        return [self.records[history, each] for each in keys]
 
-    def annotation(self, slot: Slot) -> str:
+    def record_union(self, history: History) -> str:
+        return self.record_aliases.get(history) or self.union(
+            self.record_classes(history)
+        )
+
+    def _annotation(self, slot: Slot) -> str:
         if isinstance(slot, State):
             return self.variables[slot]
         if not slot:
@@ -139,7 +168,7 @@ class Values:
             if shape not in left:
                 continue
             group = self._widest_group(shape.state, left) if len(left) > 1 else None
-            left -= self._anything(group) if group else {shape}
+            left -= shapes.anything(group) if group else {shape}
             members.append(self.any_of(group) if group else self._shape(shape))
         return self.union(members)
 
@@ -147,7 +176,7 @@ class Values:
         """The outermost parent all of whose values are there, if it saves naming some."""
         group = None
         for parent in [*held_path(state)[-2::-1], *([holder(state)] * is_outer(state))]:
-            members = self._anything(parent)
+            members = shapes.anything(parent)
             if not members <= shapes_left:
                 break
             if len(members) > (1 if parent.parent else 4):
@@ -157,11 +186,26 @@ class Values:
     def _shape(self, shape: Shape) -> str:
         state = shape.state
         if all(
-            slot == self._anything(r)
+            slot == shapes.anything(r)
             for r, slot in zip(state.children, shape.regions, strict=True)
         ):
             return state.class_name
         return f"{state.class_name}[{', '.join(map(self.annotation, shape.regions))}]"
+
+
+def stored_fields(machine: Machine) -> Iterator[tuple[str, Field]]:
+    """Each field that a snapshot or a runner's queue can hold, with its class."""
+    yield from (("Context", each) for each in machine.context)
+    for symbol in machine.globals.values():
+        if isinstance(symbol, Record):
+            yield from ((names.identifier(symbol.name), each) for each in symbol.fields)
+    events = [each for each in machine.events.values() if each.public]
+    for owners in machine.states, events, machine.actions.values():
+        yield from (
+            (owner.class_name, each) for owner in owners for each in owner.fields
+        )
+    for job in machine.jobs.values():
+        yield from ((job.class_name, each) for each in job.task.fields)
 
 
 def is_outer(state: State) -> bool:

@@ -323,7 +323,9 @@ class Inliner:
             arms.append(
                 (Remembers(history, key), self._enter([*steps, *rest], progress, after))
             )
-        return [Branch(arms, self._enter([*plan.default, *rest], progress, then))]
+        default = self._enter([*plan.default, *rest], progress, then)
+        arms = [(test, body) for test, body in arms if body != default]
+        return [Branch(arms, default)] if arms else default
 
     def _with_regions(self, state: State, rest: Sequence[Step], then: Then) -> Then:
         """Remembered regions come back as they are, if entering them does nothing."""

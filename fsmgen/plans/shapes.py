@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from fsmgen.model.machine import State
@@ -30,6 +31,7 @@ def widest(state: State) -> Shape:
     return Shape(state, tuple(anything(each) for each in state.children))
 
 
+@lru_cache(maxsize=256)
 def anything(state: State) -> Union:
     return frozenset(widest(each) for each in alternatives(state))
 
@@ -71,8 +73,13 @@ def keeping(union: Iterable[Shape], keep: Callable[[State], bool]) -> Union:
 def covers(outer: Shape, inner: Shape) -> bool:
     """Whether every value of `inner` is one of `outer`."""
     return outer.state is inner.state and all(
-        all(any(covers(a, b) for a in _bound(wide)) for b in _bound(narrow))
-        for wide, narrow in zip(outer.regions, inner.regions, strict=True)
+        map(_holds_all, map(_bound, outer.regions), map(_bound, inner.regions))
+    )
+
+
+def _holds_all(wide: Union, narrow: Union) -> bool:
+    return wide is narrow or all(
+        each in wide or any(covers(other, each) for other in wide) for each in narrow
     )
 
 

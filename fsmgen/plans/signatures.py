@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from fsmgen.plans.shapes import Shape, Slot, Union
 
 # mypy gives up on checking a few dozen more.
 _MAX_OVERLOADS = 32
+_MAX_SPLIT = 16
 
 
 class Signature(NamedTuple):
@@ -107,10 +109,15 @@ def _overloads(
     for case, ends in results.items():
         general_ends = (_with_slots(each, state, kept) for each in ends)
         by_result[shapes.merged(general_ends)].append(case)
-    exact = [
-        _signature(*_tied(accepts, returns, kept))
+    groups = [
+        (accepts, returns)
         for returns, group in by_result.items()
         for accepts in sorted(shapes.merged(group, exact=True), key=shapes.sort_key)
+    ]
+    split = [(each, ends) for accepts, ends in groups for each in _apart(accepts, kept)]
+    exact = [
+        _signature(*_tied(accepts, returns, kept))
+        for accepts, returns in (split if len(split) <= _MAX_SPLIT else groups)
     ]
     overall = shapes.merged(each for returns in by_result for each in returns)
     if len(accepted) == 1:
@@ -124,6 +131,18 @@ def _overloads(
         if not any(shapes.covers(other.accepts, each.accepts) for other in exact)
     ]
     return general if len(exact + needed) > _MAX_OVERLOADS else exact + needed
+
+
+def _apart(accepts: Shape, kept: dict[int, State]) -> list[Shape]:
+    """One shape for each thing that the kept regions hold, where no variable says it."""
+    choices: list[list[Slot]] = []
+    for index, slot in enumerate(accepts.regions):
+        region = kept.get(index)
+        if not region or isinstance(slot, State) or slot == shapes.anything(region):
+            choices.append([slot])
+        else:
+            choices.append([frozenset([e]) for e in sorted(slot, key=shapes.sort_key)])
+    return [Shape(accepts.state, each) for each in itertools.product(*choices)]
 
 
 def _with_slots(shape: Shape, state: State, slots: Mapping[int, Slot]) -> Shape:
