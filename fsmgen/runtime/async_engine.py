@@ -73,7 +73,7 @@ class Engine(BaseRunner[S, E]):
         self._background: set[asyncio.Task[Any]] = set()
         self._watchers: list[asyncio.Future[None]] = []
         # The first error that had no caller to go to.
-        self._unheard: Exception | None = None
+        self._unheard: BaseException | None = None
 
     def _accept(self, step: Step[S, E]) -> None:
         if self._places is not None and step.cause == "outside":
@@ -235,6 +235,10 @@ class Engine(BaseRunner[S, E]):
         except BaseException as error:
             if self._stopped or (task.cancelled() and not wanted):
                 outcome = None
+            elif not (isinstance(error, Exception) or task.cancelled()):
+                # Such as a test's `pytest.fail`: it is meant for a person, too.
+                self._report(error)
+                outcome = job.failed(error)
             else:
                 logger.debug("task %s raised", job.effect.NAME, exc_info=True)
                 outcome = job.failed(error)
@@ -249,7 +253,7 @@ class Engine(BaseRunner[S, E]):
         task.add_done_callback(self._background.discard)
         return task
 
-    def _report(self, *errors: Exception) -> None:
+    def _report(self, *errors: BaseException) -> None:
         for error in errors:
             logger.error("%r %s: %s", self, self.id, error, exc_info=error)
             self._unheard = self._unheard or error
