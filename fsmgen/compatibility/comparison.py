@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, TypeVar
 
+from fsmgen.compatibility.heirs import heir_among, heir_of_state
 from fsmgen.compatibility.layout import Layout
-from fsmgen.compatibility.record import LATE, Fields, Shape, StateShape, Timer, Value
+from fsmgen.compatibility.record import LATE, Fields, Shape, StateShape, Value
 from fsmgen.compatibility.timers import moved_timers
 from fsmgen.compatibility.widening import Widening
-from fsmgen.diagnostics import Span, closest
+from fsmgen.diagnostics import Span
 from fsmgen.model.machine import Enum, Record, Symbol
 from fsmgen.syntax.tree import span_of
+
+T = TypeVar("T")
+
+# Each guess reads every name, so guessing for all of them would take quadratic time.
+_MOST_GUESSES = 25
 
 
 class Break(NamedTuple):
@@ -32,8 +38,7 @@ class Comparison:
         self._widening = Widening(old, layout.shape)
         # By cause, since a parent's field shows in each child and in each history.
         self._breaks: dict[object, Break] = {}
-        self._late: list[tuple[Fields, str]] = []
-        self.moved_timers: dict[str, str | None] = {}
+        self._late: dict[int, tuple[Fields, set[str]]] = {}
 
         self._fields("the context", self._machine, old.context, self._new.context)
         for name, state in old.states.items():
@@ -41,14 +46,13 @@ class Comparison:
         for name, remembered in old.histories.items():
             self._history(name, remembered)
         self._events()
-        self._orphaned_timers()
         self._work("action", old.actions, self._new.actions, self._machine.actions)
         self._work("task", old.tasks, self._new.tasks, self._machine.jobs)
         # The list grows as records lead to further ones.
         for before, after in self._widening.pairs:
             self._named_type(before, after)
-        for fields, key in self._late:
-            marked = {k + LATE * (k == key): kind for k, kind in fields.items()}
+        for fields, keys in self._late.values():
+            marked = {key + LATE * (key in keys): kind for key, kind in fields.items()}
             fields.clear()
             fields.update(marked)
 
@@ -58,6 +62,12 @@ class Comparison:
 
     def _add(self, span: Span, message: str, remedy: str, cause: object = None) -> None:
         self._breaks.setdefault(cause or message, Break(span, message, remedy))
+
+    def _guess(
+        self, guess: Callable[[str, T, T], str | None], name: str, old: T, new: T
+    ) -> str:
+        is_worth_it = len(self._breaks) < _MOST_GUESSES
+        return (guess(name, old, new) if is_worth_it else None) or ""
 
     def _state(self, name: str, old: StateShape) -> None:
         new, state = self._new.states.get(name), self._layout.states.get(name)
@@ -88,34 +98,20 @@ class Comparison:
     def _lost_state(self, name: str) -> None:
         """A renamed parent takes its children along, so the outermost one is reported."""
         old, new = self._old.states, self._new.states
-        *_, name = name, *(each for each in self._lineage(name) if each not in new)
-        parent = old[name].parent if name in old else None
-        fresh = [
-            each
-            for each, state in new.items()
-            if each not in old and (state.parent in old or state.parent is None)
-        ]
-        lost = [e for e in old if e not in new and old[e].parent == parent]
-        siblings = [each for each in fresh if new[each].parent == parent]
-        short = name.rpartition(".")[2]
-        moved = [each for each in new if each not in old and each.endswith(f".{short}")]
-        alike = [e for e in siblings if name in old and _alike(old[name], new[e])]
-        heir = (
-            _only(moved)
-            or _only(alike if len(lost) == 1 or len(alike) < len(siblings) else [])
-            or _heir(name, lost, siblings)
-            or closest(short, fresh)
-        )
+        name = [name, *(each for each in self._lineage(name) if each not in new)][-1]
         message = f"stored instances may be in `{name}`, but no state has that name now"
+        if message in self._breaks:
+            return
+        parent = old[name].parent if name in old else None
+        heir = self._guess(heir_of_state, name, old, new)
         around = self._layout.states.get(parent or "", self._machine)
-        self._lost(name, message, self._layout.states.get(heir or ""), around)
+        self._lost(name, message, self._layout.states.get(heir), around)
 
     def _lost(self, name: str, message: str, heir: Symbol | None, at: Symbol) -> None:
         keep = f"as {_quoted(name)}"
         if heir:
-            remedy = f"if `{heir.name}` is its new name, keep the stored one: `{heir.name} {keep}`"
-            if getattr(heir, "fields", None):
-                remedy = remedy.replace(f" {keep}", f"(...) {keep}")
+            head = heir.name + "(...)" * bool(getattr(heir, "fields", None))
+            remedy = f"if `{heir.name}` is its new name, keep the stored one: `{head} {keep}`"
         else:
             remedy = f"put it back, or write `{keep}` on what takes its place"
         self._add((heir or at).span, message, remedy)
@@ -134,7 +130,6 @@ class Comparison:
 
     def _timers(self, name: str, old: StateShape, new: StateShape, at: Symbol) -> None:
         moved = moved_timers(old.timers, new.timers)
-        self.moved_timers |= moved
         is_shorter = None in moved.values()
         for timer, heir in moved.items():
             what = f"the timer `after {old.timers[timer].after}` of `{name}`"
@@ -149,19 +144,6 @@ class Comparison:
                     ("order", name),
                 )
 
-    def _orphaned_timers(self) -> None:
-        """A lost state's timer lives on in the one new timer that has its delay."""
-        old, new = _timers(self._old), _timers(self._new)
-        taken = {*old, *self.moved_timers.values()}
-        fresh: dict[str, list[str]] = {}
-        for name, timer in new.items():
-            if name not in taken:
-                fresh.setdefault(timer.after, []).append(name)
-        for name, timer in old.items():
-            heir = _only(fresh.get(timer.after, []))
-            if heir and name not in new and name not in self.moved_timers:
-                self.moved_timers[name] = heir
-
     def _history(self, name: str, old: dict[str, Value]) -> None:
         history = self._layout.histories.get(name)
         if history is None:
@@ -169,14 +151,15 @@ class Comparison:
             if parent in self._old.states and parent not in self._new.states:
                 self._lost_state(parent)
                 return
-            lost = self._old.histories.keys() - self._new.histories.keys()
-            heir = _heir(name, lost, self._new.histories.keys() - self._old.histories)
+            heir = self._guess(
+                heir_among, name, self._old.histories, self._new.histories
+            )
             message = (
                 f"stored instances hold the history `{name}`, but no transition leads to"
                 " one of that name now"
             )
             around = self._layout.states.get(parent, self._machine)
-            self._lost(name, message, self._layout.histories.get(heir or ""), around)
+            self._lost(name, message, self._layout.histories.get(heir), around)
             return
         for key, value in old.items():
             if (new := self._new.histories[name].get(key)) is not None:
@@ -216,16 +199,14 @@ class Comparison:
     def _events(self) -> None:
         old, new, declared = self._old.events, self._new.events, self._layout.events
         lost_tasks = self._old.tasks.keys() - self._new.tasks.keys()
-        lost = [
-            e for e in old if e not in new and e.rpartition(".")[0] not in lost_tasks
-        ]
-        fresh = [e for e in new if e not in old and declared[e].origin == "outside"]
+        before = [each for each in old if each.rpartition(".")[0] not in lost_tasks]
+        after = [e for e in new if e in old or declared[e].origin == "outside"]
         for name in old:
             if name in new:
                 what = f"the event `{name}`"
                 self._fields(what, declared[name], old[name], new[name])
-            elif name in lost:
-                heir = declared.get(_heir(name, lost, fresh) or "")
+            elif name.rpartition(".")[0] not in lost_tasks:
+                heir = declared.get(self._guess(heir_among, name, before, after))
                 message = (
                     f"stored queues and histories may hold the event `{name}`, but no"
                     " outside event has that name now"
@@ -244,7 +225,7 @@ class Comparison:
             if name in new:
                 self._fields(what, declared[name], fields, new[name])
                 continue
-            heir = _heir(name, old.keys() - new.keys(), new.keys() - old.keys())
+            heir = self._guess(heir_among, name, old, new)
             if kind == "action":
                 remedy = "keep its declaration, even if nothing calls it any more"
             elif heir:
@@ -253,7 +234,7 @@ class Comparison:
                 )
             else:
                 remedy = "put it back"
-            span = declared.get(heir or "", self._machine).span
+            span = declared.get(heir, self._machine).span
             self._add(span, f"{what} may be pending, but it is gone", remedy)
 
     def _named_type(self, before: str, after: str) -> None:
@@ -263,10 +244,9 @@ class Comparison:
             self._fields(f"the record `{after}`", symbol, old, new)
         elif isinstance(symbol, Enum):
             members = {each.stored: each for each in symbol.members}
-            lost = [each for each in self._old.enums[before] if each not in members]
-            fresh = [each for each in members if each not in self._old.enums[before]]
-            for name in lost:
-                heir = members.get(_heir(name, lost, fresh) or "")
+            stored = self._old.enums[before]
+            for name in [each for each in stored if each not in members]:
+                heir = members.get(self._guess(heir_among, name, stored, members))
                 message = (
                     f"stored instances may hold `{name}`, which `{after}` now lacks"
                 )
@@ -284,7 +264,7 @@ class Comparison:
                 self._add(at.span, f"{message}, but it is gone", "put it back", cause)
         for key, field in declared.items():
             if key not in old and field.default:
-                self._late.append((new, key))
+                self._late.setdefault(id(new), (new, set()))[1].add(key)
             elif key not in old:
                 self._add(
                     field.span,
@@ -300,23 +280,6 @@ class Comparison:
                     "keep its type",
                     field,
                 )
-
-
-def _heir(name: str, lost: Collection[str], fresh: Collection[str]) -> str | None:
-    """The new name that most likely stands for `name`."""
-    return (_only(fresh) if len(lost) == 1 else None) or closest(name, sorted(fresh))
-
-
-def _only(names: Collection[str]) -> str | None:
-    return next(iter(names)) if len(names) == 1 else None
-
-
-def _timers(shape: Shape) -> dict[str, Timer]:
-    return {n: t for state in shape.states.values() for n, t in state.timers.items()}
-
-
-def _alike(old: StateShape, new: StateShape) -> bool:
-    return (old.compound, old.fields.keys()) == (new.compound, new.fields.keys())
 
 
 def _quoted(name: str) -> str:

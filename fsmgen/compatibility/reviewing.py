@@ -11,6 +11,7 @@ from pathlib import PurePath
 from fsmgen.compatibility.comparison import Comparison
 from fsmgen.compatibility.layout import Layout
 from fsmgen.compatibility.record import FORMAT, Record, Shape, read, write
+from fsmgen.compatibility.timers import all_moved_timers
 from fsmgen.diagnostics import Report
 from fsmgen.emit.literals import string
 from fsmgen.model.machine import Machine
@@ -82,7 +83,7 @@ def _compare(record: Record, layout: Layout, file: str, report: Report) -> None:
     if not comparison.breaks:
         _warn_of_new_work(old, layout, report)
     if latest in machine.upgrades:
-        old.moved_timers = comparison.moved_timers
+        old.moved_timers = all_moved_timers(old, layout.shape)
         return
     upgrade = f"add `upgrade from {latest} with FUNCTION`"
     if machine.version == latest:

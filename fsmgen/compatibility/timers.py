@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from fsmgen.compatibility.record import Timer
+from fsmgen.compatibility.heirs import only
+from fsmgen.compatibility.record import Shape, Timer
 
 # From the surest sign that two timers are the same one to the weakest.
 _SIGNS: list[Callable[[str, Timer], object]] = [
@@ -35,3 +36,26 @@ def moved_timers(old: dict[str, Timer], new: dict[str, Timer]) -> dict[str, str 
                 heirs[name] = heir
                 del free[heir]
     return {name: heir for name, heir in heirs.items() if heir != name}
+
+
+def all_moved_timers(old: Shape, new: Shape) -> dict[str, str | None]:
+    """A timer that has left its state lives on in the one new timer with its delay."""
+    moved: dict[str, str | None] = {}
+    for name, state in old.states.items():
+        if name in new.states:
+            moved |= moved_timers(state.timers, new.states[name].timers)
+    before, after = _timers(old), _timers(new)
+    taken = {*before, *moved.values()}
+    fresh: dict[str, list[str]] = {}
+    for name, timer in after.items():
+        if name not in taken:
+            fresh.setdefault(timer.after, []).append(name)
+    for name, timer in before.items():
+        has_left = moved[name] is None if name in moved else name not in after
+        if has_left and (heir := only(fresh.get(timer.after, []))):
+            moved[name] = heir
+    return moved
+
+
+def _timers(shape: Shape) -> dict[str, Timer]:
+    return {n: t for state in shape.states.values() for n, t in state.timers.items()}
