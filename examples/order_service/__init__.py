@@ -1,0 +1,1 @@
+"""An order service on FastAPI, with webhooks, expiry and a second version."""
