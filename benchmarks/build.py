@@ -5,6 +5,7 @@ Each contender is a new process. Run it with case names to measure only those.
 
 import os
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness import Results, best_times
+from spec_shapes import SHAPES
 
 TOOLS = Path(sys.executable).parent
 ENVIRONMENT = {
@@ -41,52 +43,36 @@ def ring(states: int, events: int = 3, fields: int = 1) -> str:
     return "\n".join(lines) + "\n"
 
 
-def nested(levels: int) -> str:
-    def branch(name: str, other: str) -> str:
-        text = f"state {name}Leaf {{ on swap -> {other}0 }}"
-        for n in reversed(range(levels)):
-            blocks = f"entry {{ note({n}) }}\nexit {{ note({n}) }}"
-            text = f"state {name}{n} {{\n{blocks}\n{text}\n}}"
-        return text
-
-    head = "machine Nested\nevent swap\naction note(level: int)"
-    return f"{head}\n{branch('A', 'B')}\n{branch('B', 'A')}\n"
-
-
-def parallel(regions: int) -> str:
-    events = "".join(f"event flip{n}\n" for n in range(regions))
-    bodies = "".join(
-        f"state R{n} {{ state Off {{ on flip{n} -> On }}; state On {{ on flip{n} -> Off }} }}\n"
-        for n in range(regions)
-    )
-    return f"machine Panel\n{events}parallel Panel {{\n{bodies}}}\n"
-
-
 def distinct(spec: str, number: int) -> str:
     """The same shape under other names, so that no cache can tell it is the same."""
     return re.sub(r"\b([Sec]\d+|note)\b", rf"\1x{number}", spec)
 
 
-# A shape's specs at a given size, and the largest size. A tenth of it is measured too.
-SHAPES: dict[str, tuple[Callable[[int], list[str]], int]] = {
-    "states": (lambda size: [ring(size)], 1000),
-    "events": (lambda size: [ring(10, events=size)], 200),
-    "levels": (lambda size: [nested(size)], 20),
-    "regions": (lambda size: [parallel(size)], 30),
-    "fields": (lambda size: [ring(20, fields=size)], 50),
-    "specs": (lambda size: [distinct(ring(5), n) for n in range(size)], 200),
+def one_spec(shape: str) -> tuple[Callable[[int], list[str]], int]:
+    make, usual = SHAPES[shape]
+    return lambda size: [make(size)], usual
+
+
+# A case's specs at a given size, and the usual size. Ten times that is measured too.
+CASES = {
+    "specs": (lambda size: [distinct(ring(5), n) for n in range(size)], 20),
+    **{
+        shape: one_spec(shape)
+        for shape in ("states", "events", "levels", "regions", "context fields")
+    },
 }
 
 
 class Project:
     def __init__(self, root: Path, specs: list[str]) -> None:
         self.root = root
-        self.peak_megabytes = 0.0
+        # Of the last cold build.
+        self.megabytes = self.cores = 0.0
         (root / "specs").mkdir(parents=True)
         for number, text in enumerate(specs):
             (root / f"specs/m{number}.fsm").write_text(text)
 
-    def run(self, tool: str, *arguments: str) -> None:
+    def run(self, tool: str, *arguments: str) -> resource.struct_rusage:
         with tempfile.TemporaryFile("w+") as log:
             command = [TOOLS / tool, *arguments]
             options = {
@@ -98,14 +84,17 @@ class Project:
             process = subprocess.Popen(command, **options)
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = status
-            self.peak_megabytes = usage.ru_maxrss / 1024
             log.seek(0)
             assert status == 0, log.read()
+            return usage
 
     def cold_build(self) -> None:
         for folder in ("generated", ".fsmgen_cache"):
             shutil.rmtree(self.root / folder, ignore_errors=True)
-        self.run("fsmgen", "build")
+        started = time.perf_counter()
+        usage = self.run("fsmgen", "build")
+        self.cores = (usage.ru_utime + usage.ru_stime) / (time.perf_counter() - started)
+        self.megabytes = usage.ru_maxrss / 1024
 
     def black_and_mypy(self) -> None:
         shutil.rmtree(self.root / ".mypy_cache", ignore_errors=True)
@@ -116,11 +105,15 @@ class Project:
         with open(self.root / "specs/m0.fsm", "a") as spec:
             spec.write(f"const EDIT{time.time_ns()} = 1\n")
 
-    def measure(self, case: str, results: Results) -> tuple[float, float]:
+    def check_an_edit(self) -> None:
+        spec = self.root / "specs/m0.fsm"
+        built = spec.read_text()
+        self.edit()
+        self.run("fsmgen", "check")
+        spec.write_text(built)
+
+    def measure(self, case: str, rounds: int, results: Results) -> tuple[float, float]:
         """Add this case's figures, and give a cold build's CPU time and memory."""
-        started = time.perf_counter()
-        first = best_times({"cold": self.cold_build}, rounds=1)["cold"]
-        cores, memory = first / (time.perf_counter() - started), self.peak_megabytes
         slow = {
             "build, cold": self.cold_build,
             "black and mypy on its output": self.black_and_mypy,
@@ -128,6 +121,7 @@ class Project:
                 self.edit(),
                 self.run("fsmgen", "build"),
             ),
+            "check, one spec changed": self.check_an_edit,
         }
         quick = {
             "build, nothing changed": lambda: self.run("fsmgen", "build"),
@@ -135,33 +129,33 @@ class Project:
             "fsmgen --help": lambda: self.run("fsmgen", "--help"),
             "python -c pass": lambda: self.run("python", "-c", "pass"),
         }
-        times = best_times(slow, rounds=1 if first > 10 else 2)
+        times = best_times(slow, rounds=rounds)
         times |= best_times(quick, rounds=7)
         results.figures(case, times, "ms")
-        results.figures(case, {"largest process of a cold build": memory}, "MB")
+        results.figures(case, {"largest process of a cold build": self.megabytes}, "MB")
         cold, start_up = times["build, cold"], times["python -c pass"]
         peers = times["black and mypy on its output"]
         results.at_most(f"{case}: cold build over black and mypy", cold / peers, 1.5)
         unchanged = times["build, nothing changed"] / start_up
         results.at_most(f"{case}: unchanged build over start-up", unchanged, 8)
         if case == "200 specs":
-            results.at_least(f"{case}: cores kept busy", cores, 1.5)
+            results.at_least(f"{case}: cores kept busy", self.cores, 1.5)
             results.at_most(
                 "--help over start-up", times["fsmgen --help"] / start_up, 8
             )
-        return cold, memory
+        return cold, self.megabytes
 
 
 def main() -> None:
     results = Results("build")
     with tempfile.TemporaryDirectory() as folder:
-        for shape in sys.argv[1:] or SHAPES:
-            specs, largest = SHAPES[shape]
+        for shape in sys.argv[1:] or CASES:
+            specs, usual = CASES[shape]
             small, large = (
                 Project(Path(folder, f"{shape}{size}"), specs(size)).measure(
-                    f"{size} {shape}", results
+                    f"{size} {shape}", rounds, results
                 )
-                for size in (largest // 10, largest)
+                for size, rounds in ((usual, 2), (usual * 10, 1))
             )
             for index, what in enumerate(("time", "memory")):
                 growth = large[index] / small[index]

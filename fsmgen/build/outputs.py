@@ -78,7 +78,7 @@ def obstacles(
     rivals = [module.with_suffix("") / PACKAGE_FILE]
     rivals += [each.with_suffix(".py") for each in module.parents[: len(unit.parts) - 1]]
     for file in filter(os.path.lexists, files + rivals):
-        source = _source_of(file)
+        source = source_of(file)
         if source is None:
             owner = "fsmgen did not write it"
         elif source and source not in built and (settings.root / source).exists():
@@ -105,7 +105,7 @@ def leftovers(
     scope = [absolute(path) for path in paths]
 
     def is_leftover(file: Path) -> bool:
-        source = _source_of(file)
+        source = source_of(file)
         if not source:
             return False
         parts = module_parts(file.relative_to(settings.out).parts)
@@ -150,10 +150,10 @@ def _may_be_ours(folder: os.DirEntry[str]) -> bool:
 
 
 def is_generated(file: Path) -> bool:
-    return _source_of(file) is not None
+    return source_of(file) is not None
 
 
-def _source_of(file: Path) -> str | None:
+def source_of(file: Path) -> str | None:
     """The spec that a file's mark names; "" for a package's mark; None for no mark."""
     if not file.is_file():
         return None

@@ -8,8 +8,10 @@ import gc
 import importlib
 import io
 import os
+import re
 import sys
 from collections.abc import Collection, Sequence
+from typing import NoReturn
 
 COMMANDS = {
     "build": "Compile specs to typed Python modules.",
@@ -32,6 +34,12 @@ COMMANDS = {
 # What a shell reports for a process that SIGINT or SIGPIPE ended.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # argparse repeats a misplaced argument, and a store's URL may hold a password.
+        super().error(re.sub(r"[\w+]*://\S*", "<URL>", message))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -99,7 +107,7 @@ def _run(args: argparse.Namespace) -> int:
 
 def _parser(chosen: Collection[str]) -> argparse.ArgumentParser:
     """The `chosen` commands with their arguments; or else all, with only a summary."""
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="fsmgen",
         description="Compile statechart specs to typed Python.",
         epilog="`fsmgen COMMAND --help` gives a command's options and an example.",

@@ -9,10 +9,13 @@ from fsmgen.syntax import limits, tree
 from fsmgen.syntax.brackets import balance
 from fsmgen.syntax.faults import Fault, Refusal
 from fsmgen.syntax.reader import Reader
-from fsmgen.syntax.scanner import normalise, scan_file
+from fsmgen.syntax.scanner import normalise, scan, scan_file
 from fsmgen.syntax.tokens import Token
 
 _START = Span(1, 0, 1, 0)
+_LONG = 200_000
+_NO_HEADER = "a spec starts with its header"
+_ADD_HEADER = "write `machine Name` first"
 
 
 @dataclass
@@ -43,6 +46,8 @@ def read(text: str, report: Report) -> Reading | None:
         if len(text) > limits.FILE_CHARACTERS:
             raise limits.too_long(_START, f"{limits.FILE_CHARACTERS:,} characters")
         text = normalise(text)
+        if len(text) > _LONG:
+            _refuse_another_format(text)
         tokens, comments = scan_file(text)
         tokens, unclosed = balance(tokens)
         reader = Reader(tokens, "spec")
@@ -62,6 +67,14 @@ def read(text: str, report: Report) -> Reading | None:
             fault.add_to(report)
 
 
+def _refuse_another_format(text: str) -> None:
+    """Listing the errors of a long log or table would be slow, and help nobody."""
+    code = (token for token in scan(text) if token.type not in ("COMMENT", "NEWLINE"))
+    first = next(code, None)
+    if first and first.text != "machine":
+        raise Refusal(first.span, _NO_HEADER, _ADD_HEADER)
+
+
 def _header(
     items: list[tree.Node], tokens: list[Token], faults: list[Fault]
 ) -> tree.Header:
@@ -69,10 +82,8 @@ def _header(
     if not headers:
         start = tokens[0].span if tokens else _START
         if not any(fault.span.line == start.line for fault in faults):
-            message = (
-                "a spec starts with its header" if tokens else "this spec is empty"
-            )
-            faults.append(Fault(start, message, "write `machine Name` first"))
+            message = _NO_HEADER if tokens else "this spec is empty"
+            faults.append(Fault(start, message, _ADD_HEADER))
         return tree.Header(_START, tree.Name(_START, "Machine"), None, None)
     first, *others = headers
     if first is not items[0]:

@@ -93,6 +93,12 @@ _REWORDINGS = [
         _EITHER_SIDE,
     ),
     (
+        r"Dict entry \d+ has incompatible type \"int\": <got>;"
+        r" expected \"int\": \"Callable\[\[dict\[str, Any\]\], dict\[str, Any\]\]\"",
+        "`{text}` cannot serve as an upgrade: it is `{got}`",
+        "an upgrade takes the stored data, a `dict[str, Any]`, and returns a new one",
+    ),
+    (
         r"Dict entry \d+ has incompatible type <key>: <value>;"
         r" expected <wanted_key>: <wanted_value>",
         "this entry maps `{key}` to `{value}`, but should map `{wanted_key}` to `{wanted_value}`",
@@ -198,7 +204,9 @@ _CONVERSIONS = {
 }
 
 # Stops at a string's opening quote, so that `Literal['a.b']` is left alone.
-_MODULE_PREFIX = re.compile(r"('[^']*')|\b(?:[a-z_]\w*\.)+(?=\w)|(?<=\])\?")
+_MODULE_PREFIX = re.compile(
+    r"('[^']*')|\b(?:[a-z_]\w*\.)+(?=\w)|(?<=\])\?|\[Never(?:, Never)?\]"
+)
 
 
 def mismatch(message: str) -> tuple[str, str] | None:

@@ -43,6 +43,12 @@ def test_wrong_usage_exits_with_2(project, arguments):
     assert "usage: fsmgen" in result.err
 
 
+@pytest.mark.parametrize("words", [[], ["init", "here"], ["build", "--format"]])
+def test_wrong_usage_does_not_repeat_a_password(project, words):
+    result = project.run(*words, "postgresql://me:hunter2@db/orders")
+    assert result.status == 2 and "hunter2" not in result.err
+
+
 @pytest.mark.parametrize(
     "words, expected",
     [("bu", "build"), ("build --no-t", "--no-typecheck"), ("check --format j", "json")],

@@ -199,6 +199,10 @@ def test_limits(make, limit):
 def test_a_huge_file_and_endless_errors_are_refused():
     (error,) = errors("machine M" + " " * limits.FILE_CHARACTERS)
     assert error.code == "limit"
+    (error,) = errors("machine M\n" + "a," * limits.FILE_TOKENS)
+    assert (error.code, error.span.line) == ("limit", 2)
+    (error,) = errors("# A table\n" + "one, two\n" * 100_000)
+    assert (error.message, error.span.line) == ("a spec starts with its header", 2)
     assert len(errors("machine M\n" + "$\n" * 1000)) == limits.ERRORS + 1
 
 

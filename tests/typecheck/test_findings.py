@@ -81,6 +81,8 @@ SPECS = {
     **{case: IMPORTING.format(case[0], name=case[1]) for case in BAD_IMPORTS},
     "sound": TEMPLATE.format("if note is not None and score(note) -> Busy(note)"),
     "untyped": TEMPLATE.format("if untyped(count) { count = untyped(1) }"),
+    "upgrade": LIGHT.replace("Light", "Light version 2")
+    + "from helpers import score\nupgrade from 1 with score\n",
     "inlined": LIGHT + "context(n: int = 0)\nevent a\nevent b\non a, b -> Bad\n"
     'state Bad { entry { n = "x" } }\n',
 }
@@ -116,6 +118,11 @@ def test_an_untyped_function_only_warns(found):
         ("untyped(count)", "warning"),
         ("untyped(1)", "warning"),
     ]
+
+
+def test_an_upgrade_must_turn_a_dict_into_a_dict(found):
+    [(text, finding)] = found["upgrade"]
+    assert finding.message.startswith(f"`{text}` cannot serve as an upgrade")
 
 
 def test_a_block_that_is_inlined_many_times_is_reported_once(found):
