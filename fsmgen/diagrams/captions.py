@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -16,6 +17,8 @@ from fsmgen.syntax.tokens import OPENERS
 # In characters. Mermaid breaks a wider label on an arrow a second time.
 _ON_ARROW = 28
 _IN_STATE = 40
+# No line ends in an operator, or starts with a closing brace.
+_NO_BREAK = re.compile(r"(?<!\S)([-+*/%<>=!]+|and|or|not|in|is|if) | (?=})")
 
 
 class Reaction(NamedTuple):
@@ -116,6 +119,8 @@ def _compact(code: str, line: int = 1, starts: Collection[tuple[int, ...]] = ())
             text += " " if before.text in ("{", ";") else "; "
         elif token.text not in (")", "]") and before.text not in OPENERS:
             text += " "
+        elif before.text == ",":
+            text = text[:-1]
         text += _visible(token.text)
     return text
 
@@ -137,9 +142,10 @@ def _wrap(text: str, width: int = _IN_STATE) -> list[str]:
     if len(text) <= width:
         return text.splitlines()
     wrapper = textwrap.TextWrapper(
-        width, break_long_words=False, break_on_hyphens=False
+        width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
     )
-    return [line for part in text.splitlines() for line in wrapper.wrap(part)]
+    parts = _NO_BREAK.sub("\\1\0", text).splitlines()
+    return [line.replace("\0", " ") for part in parts for line in wrapper.wrap(part)]
 
 
 def _visible(text: str) -> str:

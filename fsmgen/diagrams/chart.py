@@ -7,6 +7,7 @@ outer box, and the transitions between two shapes share one arrow.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -15,6 +16,13 @@ from fsmgen.diagrams.captions import Captions
 from fsmgen.model.machine import History, Machine, State, Transition
 
 Kind = Literal["state", "parallel", "final", "start", "history", "fork", "stand-in"]
+
+# Mermaid's keywords, and what it takes for a direction after the word "direction".
+_NO_ID = re.compile(
+    r"(as|class|classdef|click|default|end|hide|href|note|scale|statediagram"
+    r"|style|acctitle|accdescr)$|tb|bt|lr|rl",
+    re.IGNORECASE,
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -29,9 +37,15 @@ class Shape:
     # The arrows whose ends both lie inside this shape, and inside no smaller one.
     arrows: list[Arrow] = field(default_factory=list)
 
+    @property
+    def name(self) -> str:
+        return self.title.partition("(")[0].rstrip()
+
     def child_around(self, inner: Shape) -> Shape:
         """The child that is `inner`, or holds it."""
-        return next(each for each in (inner, *inner.ancestors()) if each.parent is self)
+        while inner.parent and inner.parent is not self:
+            inner = inner.parent
+        return inner
 
     def ancestors(self) -> list[Shape]:
         """Innermost first."""
@@ -66,7 +80,7 @@ class _Chart:
         parent = self.shapes[state.parent] if state.parent else None
         kind: Kind = "parallel" if state.parallel else "state"
         shape = self.shapes[state] = Shape(
-            f"s_{_ascii(state.class_name)}",
+            _id(state),
             "final" if state.final else kind,
             parent,
             self._captions.title(state),
@@ -111,7 +125,7 @@ class _Chart:
         around = source.ancestors()
         targets = [
             (
-                self._extra(each, "again", "stand-in", f"re-enter {_name(each)}")
+                self._extra(each, "again", "stand-in", f"re-enter {each.name}")
                 if each in around
                 else each
             )
@@ -126,7 +140,7 @@ class _Chart:
         self._arrow(source, targets[0], lines)
 
     def _anywhere_in(self, box: Shape) -> Shape:
-        title = f"anywhere in {_name(box)}" if box.parent else "any state"
+        title = f"anywhere in {box.name}" if box.parent else "any state"
         return self._extra(box, "any", "stand-in", title)
 
     def _extra(self, parent: Shape, name: str, kind: Kind, title: str = "") -> Shape:
@@ -154,12 +168,14 @@ def _crossed_states(machine: Machine) -> Iterator[State]:
             yield from (around ^ set(target.state.lineage())) - ends
 
 
+def _id(state: State) -> str:
+    """A class's name never starts in lower case, so the other forms cannot equal one."""
+    name = _ascii(state.class_name) if state.parent else "top"
+    return f"the_{name}" if _NO_ID.match(name) else name
+
+
 def _ascii(name: str) -> str:
     return name.encode("ascii", "backslashreplace").decode().replace("\\", "__")
-
-
-def _name(shape: Shape) -> str:
-    return shape.title.partition("(")[0].rstrip()
 
 
 def _holder(first: Shape, *others: Shape) -> Shape:

@@ -20,6 +20,10 @@ _LOOKS = {
     "stand-in": ', style="rounded,dashed"',
 }
 
+# dot's time explodes with the rows that arrows cross, and no reader could follow them.
+_MOST_ROWS_CROSSED = 500
+_NEAR_ROWS = 3
+
 _Flows = dict[Shape, list[Shape]]
 
 
@@ -31,7 +35,8 @@ def write(chart: Shape) -> Iterator[str]:
 
 
 def _inside(outer: Shape, indent: str, flows: _Flows) -> Iterator[str]:
-    for shape in outer.children:
+    # dot sets boxes that no arrow joins from right to left.
+    for shape in outer.children[:: -1 if outer.kind == "parallel" else 1]:
         if shape.children:
             style = "rounded,dashed" if outer.kind == "parallel" else "rounded"
             yield f'{indent}subgraph "cluster_{shape.id}" {{'
@@ -40,14 +45,40 @@ def _inside(outer: Shape, indent: str, flows: _Flows) -> Iterator[str]:
             yield from _inside(shape, indent + "  ", flows)
             yield indent + "}"
         else:
-            label = _label(shape.title, shape.lines) if shape.title else '""'
-            yield f'{indent}"{shape.id}" [label={label}{_LOOKS[shape.kind]}]'
+            yield indent + _node(shape)
     flows[outer] = _flow(outer)
-    place = {shape: index for index, shape in enumerate(flows[outer])}
-    for arrow in outer.arrows:
-        source, target = map(outer.child_around, (arrow.source, arrow.target))
-        upward = place[target] < place[source]
-        yield from (indent + line for line in _arrow(arrow, upward, flows))
+    drops = _drops(outer, flows[outer])
+    crowded = (
+        sum(n for n in map(abs, drops.values()) if n > _NEAR_ROWS) > _MOST_ROWS_CROSSED
+    )
+    for arrow, drop in drops.items():
+        if crowded and abs(drop) > _NEAR_ROWS and arrow.target.title:
+            title = f"go to {arrow.target.name}"
+            sign = Shape(
+                f"{arrow.source.id} {arrow.target.id}", "stand-in", outer, title
+            )
+            yield indent + _node(sign)
+            arrow, drop = Arrow(arrow.source, sign, arrow.lines), 1
+        yield from (indent + line for line in _arrow(arrow, drop < 0, flows))
+
+
+def _node(shape: Shape) -> str:
+    label = _label(shape.title, shape.lines) if shape.title else '""'
+    return f'"{shape.id}" [label={label}{_LOOKS[shape.kind]}]'
+
+
+def _drops(outer: Shape, flow: list[Shape]) -> dict[Arrow, int]:
+    """How many rows each arrow goes down; less than zero if it goes up."""
+    place = {shape: index for index, shape in enumerate(flow)}
+    ends = {
+        arrow: [place[outer.child_around(end)] for end in (arrow.source, arrow.target)]
+        for arrow in outer.arrows
+    }
+    rows = [0] * len(flow)
+    for upper, lower in sorted(map(sorted, ends.values())):
+        if upper < lower:
+            rows[lower] = max(rows[lower], rows[upper] + 1)
+    return {arrow: rows[end] - rows[start] for arrow, (start, end) in ends.items()}
 
 
 def _flow(outer: Shape) -> list[Shape]:

@@ -13,6 +13,7 @@ _MEANINGFUL = re.compile(
       [^\w\ .,()\[\]/=+!?'-]
     | (?<![^\W_])_ | _(?![^\W_])   # emphasis; inside a word it is plain
     | (?<=\])[(\[] | (?<=[\[!])\[  # links, images and [[fork]]
+    | ^[-+=] | ^\d(?=\d*[.)](?!\S)) # lists and headings
     | (?<=www)\.
     | (?<=direction)\              # `direction LR` is obeyed anywhere in a line
     | (?<=\ )\                     # HTML would drop it
@@ -52,7 +53,8 @@ def _inside(outer: Shape, indent: str, styled: dict[str, list[str]]) -> Iterator
             yield from _shape(shape, indent, styled)
     if outer.lines:
         # A box that holds others can have no text of its own.
-        yield f'{indent}state "{_text(outer.lines)}" as {outer.id}_text'
+        yield f'{indent}state "{_text([f"in {outer.name}"])}" as {outer.id}_text'
+        yield f"{indent}{outer.id}_text : {_text(outer.lines)}"
         styled["text"].append(f"{outer.id}_text")
 
 
@@ -85,7 +87,7 @@ def _arrow(arrow: Arrow) -> str:
 
 
 def _text(lines: Iterable[str]) -> str:
-    return "<br/>".join(_MEANINGFUL.sub(_entity, line) for line in lines)
+    return " <br/>".join(_MEANINGFUL.sub(_entity, line.lstrip()) for line in lines)
 
 
 def _entity(character: re.Match[str]) -> str:

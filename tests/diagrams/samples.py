@@ -66,6 +66,16 @@ state Café {
 final state note
 """
 
+_RESERVED = """
+as class class_def click default end hide href note scale state_diagram style
+acc_title acc_descr direction lr tbd top root constructor 日本
+""".split()
+# States called after Mermaid's own words, each at both ends of an arrow.
+RESERVED = "machine Top\nevent direction\n" + "".join(
+    f"state {name} {{ on direction -> {_RESERVED[n - 1]} }}\n"
+    for n, name in enumerate(_RESERVED)
+)
+
 # Each means something to Mermaid, Markdown, HTML or Graphviz.
 HOSTILE_TEXTS = [
     "<script>alert(1)</script>",
@@ -84,6 +94,8 @@ HOSTILE_TEXTS = [
     "$$x^2$$ fa:fa-car",
     "} state X { ::: -- [*]",
     r"\\N \\G \\l \n \\",
+    # Long words make the others start a line.
+    *(f"{'w' * 40} {mark} {'w' * 40} x" for mark in ("-", "+", "12.", "3)", "===")),
     "]]> 日本語 😀",
 ]
 HOSTILE = "machine Graph\naction say(text: str)\n" + "".join(f"""

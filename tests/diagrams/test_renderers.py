@@ -10,20 +10,19 @@ import pytest
 
 from fsmgen.diagrams import render
 from fsmgen.diagrams.chart import chart_of
-from tests.diagrams.samples import AWKWARD, HOSTILE, HOSTILE_TEXTS, machine_of
-from tests.editors.tools import EXAMPLES, installed, node
+from tests.diagrams.samples import AWKWARD, HOSTILE, HOSTILE_TEXTS, RESERVED, machine_of
+from tests.editors.tools import EXAMPLES, installed, needs_graphviz, node
 from tests.syntax.samples import EVERYTHING
 
 HERE = Path(__file__).parent
 SPECS = {
     "awkward": AWKWARD,
     "hostile": HOSTILE,
+    "reserved": RESERVED,
     "everything": EVERYTHING,
     **EXAMPLES,
 }
 SVG = "{http://www.w3.org/2000/svg}"
-
-needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 
 
 def shapes(outer):
@@ -68,7 +67,9 @@ def test_mermaid_shows_every_word_and_arrow_and_obeys_no_label(mermaid_pictures)
         assert_all_is_shown(name, picture["text"])
         written = render(machine_of(SPECS[name])).count(" --> ")
         assert picture["arrows"] == written, name
-        assert not {"a", "b", "em", "img", "script", "strong"} & {*picture["tags"]}
+        assert not {"a", "b", "em", "h1", "img", "li", "script", "strong"} & {
+            *picture["tags"]
+        }
 
 
 @needs_graphviz

@@ -1,6 +1,7 @@
 """The programs from outside that the tests of diagrams and editors need."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,8 @@ EXAMPLES = {
     path.stem: path.read_text(encoding="utf-8")
     for path in sorted(ROOT.glob("specs/*.fsm"))
 }
+
+needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 
 
 def installed(variable):
