@@ -23,9 +23,9 @@ def run(args: argparse.Namespace) -> int:
     from fsmgen.lsp.features import create_server
 
     server = create_server()
-    # An analysis makes many objects at once, and the collector would keep rescanning them.
+    # Unlike other commands this one lasts, and must free the models of earlier edits.
     gc.freeze()
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000, 5, 2)
     # On KeyboardInterrupt, pygls would wait for the thread that reads standard input.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # pygls closes the stream that it is given.

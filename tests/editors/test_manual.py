@@ -1,0 +1,23 @@
+"""The output that the manual shows is what the tools give."""
+
+import re
+
+from fsmgen.diagrams import render
+from fsmgen.formatter import format_spec
+from tests.diagrams.samples import machine_of
+from tests.editors.tools import ROOT
+
+
+def blocks(page):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(r"^```(?:fsm|mermaid)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def test_the_diagram():
+    spec, diagram = blocks("diagrams.md")
+    assert render(machine_of(spec)) == diagram
+
+
+def test_the_style():
+    messy, tidy = blocks("editors.md")
+    assert format_spec(messy) == tidy
