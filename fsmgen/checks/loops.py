@@ -2,21 +2,49 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection
 
 from fsmgen.diagnostics import Note, Report
+from fsmgen.model.machine import State
 from fsmgen.plans.outcomes import Exploration, TooManyOutcomes
-from fsmgen.plans.plan import Move, Plans
+from fsmgen.plans.plan import Enter, Move, Plans, alternatives
 from fsmgen.plans.reach import Reach
 
 
 def check_eventless_loops(plans: Plans, report: Report) -> None:
     cleared: set[Move] = set()
-    for move in plans.all_moves():
-        if move.event is None and move.guard is None and move not in cleared:
+    suspects = [m for m in plans.all_moves() if m.event is None and m.guard is None]
+    resting = _leaves_that_can_rest(plans) if suspects else set()
+    for move in suspects:
+        if move not in cleared and resting.isdisjoint(alternatives(move.source)):
             taken = _endless_moves(plans, move)
             report_loop(taken, report)
             cleared.update(taken)
+
+
+def _leaves_that_can_rest(plans: Plans) -> set[State]:
+    """The plain cases, in one pass: exploring a chain from each link is quadratic."""
+    raised, pending = plans.raised(), []
+    sources: defaultdict[State, list[State]] = defaultdict(list)
+    for leaf in alternatives(plans.machine.root):
+        if leaf.parallel:
+            continue
+        lineage = [*leaf.lineage()]
+        for move in plans.moves(lineage, None):
+            if move.steps and isinstance(last := move.steps[-1], Enter):
+                sources[last.state].append(leaf)
+            if not move.guard:
+                break
+        else:
+            events = (event for each in lineage for event in plans.handlers[each])
+            if not any(e and (e in raised or not e.public) for e in events):
+                pending.append(leaf)
+    resting: set[State] = set()
+    while pending:
+        resting.add(leaf := pending.pop())
+        pending += sources.pop(leaf, ())
+    return resting
 
 
 def _endless_moves(plans: Plans, move: Move) -> Collection[Move]:

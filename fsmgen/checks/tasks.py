@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fsmgen.checks.handling import surely_handles
 from fsmgen.diagnostics import Note, Report
 from fsmgen.model.behaviour import in_different_regions
 from fsmgen.model.code import StartTask
@@ -10,45 +11,38 @@ from fsmgen.plans.plan import Plans
 
 
 def check_tasks(plans: Plans, report: Report) -> None:
-    runs: dict[Job, list[tuple[State, StartTask]]] = {}
+    # If any two runs of a job overlap, then two that are neighbours in the file do.
+    latest: dict[Job, tuple[State, StartTask]] = {}
     for state in plans.machine.states:
         for run in state.starts:
             if isinstance(run, StartTask):
-                _check_unique(state, run, runs.setdefault(run.job, []), report)
+                if run.job in latest:
+                    _check_apart(*latest[run.job], state, run, report)
+                latest[run.job] = state, run
                 _check_handled(plans, state, run, report)
 
 
-def _check_unique(
-    state: State, run: StartTask, earlier: list[tuple[State, StartTask]], report: Report
+def _check_apart(
+    other: State, first: StartTask, state: State, run: StartTask, report: Report
 ) -> None:
-    for other, first in earlier:
-        if (
-            other is state
-            or other.contains(state)
-            or in_different_regions(other, state)
-        ):
-            report.error(
-                run.span,
-                "task-name",
-                f"two tasks called `{run.job.name}` could run at once",
-                f"name this one: `run {run.job.task.name}(...) as other`",
-                Note(first.span, "the other starts here"),
-            )
-            break
-    earlier.append((state, run))
+    if other is state or other.contains(state) or in_different_regions(other, state):
+        report.error(
+            run.span,
+            "task-name",
+            f"two tasks called `{run.job.name}` could run at once",
+            f"name this one: `run {run.job.task.name}(...) as other`",
+            Note(first.span, "the other starts here"),
+        )
 
 
 def _check_handled(plans: Plans, state: State, run: StartTask, report: Report) -> None:
-    def handles(each: State, event: Event) -> bool:
-        return any(not move.guard for move in plans.handlers[each].get(event, ()))
-
     def covered(each: State, event: Event) -> bool:
         inside = (covered(child, event) for child in each.children)
         some_child = any(inside) if each.parallel else each.compound and all(inside)
-        return handles(each, event) or some_child
+        return surely_handles(plans, each, event) or some_child
 
     for event in run.job.done, run.job.failed:
-        inherited = any(handles(each, event) for each in state.lineage())
+        inherited = any(surely_handles(plans, each, event) for each in state.lineage())
         if plans.machine.whole and not inherited and not covered(state, event):
             report.error(
                 run.span,

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from fsmgen.checks.handling import surely_handles
 from fsmgen.diagnostics import Note, Report
-from fsmgen.model.machine import Event, History, State, Symbol
+from fsmgen.model.machine import Event, History, State, Symbol, Transition
 from fsmgen.plans.plan import Enter, Move, Plans, Resume, Step
 
 
@@ -70,44 +72,64 @@ def _is_dead_end(state: State, leaving: set[State | None]) -> bool:
 
 def _shadowed(plans: Plans, report: Report) -> set[Move]:
     shadowed = set()
-    for by_event in plans.handlers.values():
-        for moves in by_event.values():
-            by_guard: dict[str | None, Move] = {}
+    for state, by_event in plans.handlers.items():
+        for event, moves in by_event.items():
+            general = _forestaller(plans, state, event)
+            by_guard: dict[str | None, Transition] = {}
             for move in moves:
-                if move.transition is None:
+                if (transition := move.transition) is None:
                     continue
-                guard = move.transition.guard_text
-                first = by_guard.get(None) or by_guard.setdefault(guard, move)
-                if first is not move and first.transition:
+                guard = transition.guard_text
+                first = by_guard.get(None) or by_guard.setdefault(guard, transition)
+                cause = general if first is transition else _earlier(first)
+                if cause:
                     shadowed.add(move)
                     report.warning(
-                        move.transition.span,
+                        transition.span,
                         "shadowed-transition",
-                        "this transition is never taken: an earlier one always wins",
-                        "put the guarded transitions first, each with its own guard",
-                        Note(first.transition.span, "this one comes first"),
+                        f"this transition is never taken: {cause.reason}",
+                        cause.hint,
+                        *cause.notes,
                     )
-        shadowed.update(_forestalled(by_event, report))
     return shadowed
 
 
-def _forestalled(
-    by_event: dict[Event | None, list[Move]], report: Report
-) -> list[Move]:
-    """A state with an unguarded `always` is never there when an event comes."""
-    always = next((each for each in by_event.get(None, ()) if not each.guard), None)
-    if always is None or always.transition is None:
-        return []
-    moves = [each for event in by_event if event for each in by_event[event]]
-    for transition in filter(None, (each.transition for each in moves)):
-        report.warning(
-            transition.span,
-            "shadowed-transition",
-            "this transition is never taken: an `always` with no guard comes first",
-            "give the `always` a guard, or move this to its target",
-            Note(always.transition.span, "this is taken at once"),
-        )
-    return moves
+class _Cause(NamedTuple):
+    reason: str
+    hint: str
+    notes: Sequence[Note] = ()
+
+
+def _earlier(first: Transition) -> _Cause:
+    return _Cause(
+        "an earlier one always wins",
+        "put the guarded transitions first, each with its own guard",
+        [Note(first.span, "this one comes first")],
+    )
+
+
+def _forestaller(plans: Plans, state: State, event: Event | None) -> _Cause | None:
+    """What keeps `event` from ever reaching the transitions of `state`."""
+    for move in plans.handlers[state].get(None, ()) if event else ():
+        if move.transition and not move.guard:
+            return _Cause(
+                "an `always` with no guard comes first",
+                "give the `always` a guard, or move this to its target",
+                [Note(move.transition.span, "this is taken at once")],
+            )
+    if _children_take(plans, state, event):
+        hint = "remove it, or give the inner transitions guards"
+        return _Cause("each state inside handles this itself", hint)
+    return None
+
+
+def _children_take(plans: Plans, state: State, event: Event | None) -> bool:
+    return bool(state.children) and all(
+        each.halts
+        or surely_handles(plans, each, event)
+        or _children_take(plans, each, event)
+        for each in state.children
+    )
 
 
 def _reachable(plans: Plans, shadowed: set[Move]) -> set[State]:

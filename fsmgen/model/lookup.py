@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from fsmgen.diagnostics import Note, Report, Span
+from fsmgen.diagnostics import Note, Report, Span, closest
 from fsmgen.model.machine import Event, History, Machine, State, Symbol
 from fsmgen.syntax import tree
 
 Node = State | History
+
+# Each search for a close spelling goes through every name in the spec.
+_MAX_SUGGESTIONS = 100
 
 
 def qualified(node: Node) -> str:
@@ -25,6 +28,7 @@ class Lookup:
         self.report = report
         self._inside: dict[tuple[State, str], Node] = {}
         self._anywhere: defaultdict[str, list[Node]] = defaultdict(list)
+        self._suggestions: dict[str, list[str]] = {}
 
     def add(self, parent: State, node: Node) -> Node:
         """Register a child, and return the first one of that name."""
@@ -46,12 +50,11 @@ class Lookup:
             if paths:
                 self._ambiguous(name, [path[-1] for path in paths])
                 return None
-        nodes = [each for same in self._anywhere.values() for each in same]
-        known = [".".join(qualified(each).split(".")[-len(parts) :]) for each in nodes]
-        self.report.unknown(
-            name.span,
-            f"there is no state called `{name.text}`",
-            name.text,
+        nodes = (each for same in self._anywhere.values() for each in same)
+        known = (".".join(qualified(each).split(".")[-len(parts) :]) for each in nodes)
+        self._unknown(
+            name,
+            "state",
             known,
             f"declare it with `state {parts[-1]}`",
         )
@@ -80,10 +83,9 @@ class Lookup:
                 self.use(name.span, event)
             return event
         task, dot, _ = name.text.partition(".")
-        self.report.unknown(
-            name.span,
-            f"there is no event called `{name.text}`",
-            name.text,
+        self._unknown(
+            name,
+            "event",
             (key for key in events if events[key].origin not in ("timer", "finished")),
             (
                 f"`{task}.done` and `{task}.failed` exist once a state has `run {task}(...)`"
@@ -92,6 +94,16 @@ class Lookup:
             ),
         )
         return None
+
+    def _unknown(
+        self, name: tree.Name, kind: str, known: Iterable[str], hint: str
+    ) -> None:
+        message = f"there is no {kind} called `{name.text}`"
+        found = self._suggestions
+        if message not in found and len(found) < _MAX_SUGGESTIONS:
+            match = closest(name.text, known)
+            found[message] = [match] if match else []
+        self.report.unknown(name.span, message, name.text, found.get(message, ()), hint)
 
     def _candidates(self, name: str, scope: State) -> Iterator[list[Node]]:
         """Children of each enclosing state, then deeper states, nearest first."""

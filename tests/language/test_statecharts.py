@@ -154,6 +154,8 @@ def test_eventless_transitions_come_before_raised_events(load):
         "state A { on go -> B }; state B { always -> B; state C; state D }",
         "state A { on go { raise go } }",
         "state A { final state B; finished -> A }",
+        "state A { on go if 1 -> B }; state B { always -> C { raise go } }; state C { on go -> B }",
+        "state A { always if 1 -> B; always -> C }; state B; state C { always -> C }",
         "parallel A { state B { on go {} }; state C { state D { always -> D } } }",
     ],
 )

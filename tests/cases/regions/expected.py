@@ -261,25 +261,25 @@ _Result: TypeAlias = "tuple[State, tuple[Effect, ...]]"
 def is_building(
     state: Preparing[AnyBuild, ReviewT],
 ) -> TypeGuard[Preparing[Building, ReviewT]]:
-    return type(state.build) is Building
+    return isinstance(state.build, Building)
 
 
 def is_built(
     state: Preparing[AnyBuild, ReviewT],
 ) -> TypeGuard[Preparing[Built, ReviewT]]:
-    return type(state.build) is Built
+    return isinstance(state.build, Built)
 
 
 def is_reading(
     state: Preparing[BuildT, AnyReview],
 ) -> TypeGuard[Preparing[BuildT, Reading]]:
-    return type(state.review) is Reading
+    return isinstance(state.review, Reading)
 
 
 def is_approved(
     state: Preparing[BuildT, AnyReview],
 ) -> TypeGuard[Preparing[BuildT, Approved]]:
-    return type(state.review) is Approved
+    return isinstance(state.review, Approved)
 
 
 # Running
@@ -430,7 +430,8 @@ def event_from_json(data: bytes | str) -> Event:
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
-    return load_event(data)
+    event: Event = _read(_decoder(Event), data)
+    return event
 
 
 def dump(value: Event | Effect) -> bytes:
