@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Coroutine
 from functools import partial
 from inspect import isawaitable, iscoroutine
 from math import inf
+from types import CoroutineType
 from typing import Any
 
 from msgspec import Struct
@@ -173,7 +174,9 @@ class Engine(BaseRunner[S, E]):
             except (Exception, asyncio.CancelledError) as error:
                 errors.append(ActionFailed(self.state, job.effect, error))
             else:
-                if result is not None and isawaitable(result):
+                if type(result) is CoroutineType or (
+                    result is not None and isawaitable(result)
+                ):
                     return result
             finally:
                 running_work.reset(previous)

@@ -183,17 +183,18 @@ class AsyncRunner(Engine[S, E]):
             await self._places.wait_and_take()
         if self._stopped:
             self._check_running()
-        instance = self._instance
         if not self._busy and self._places is None and self._is_clear():
-            state, effects = self._unbooked_step(event)
-            if state is not instance.state:
-                instance.state = state
-                if not effects:
-                    return state
-                self._jobs += self._agenda.book(effects, 0.0, None, False)[0][::-1]
-                self._busy = True
-                return await self._carry_out(None)
-        step = await self._turn(instance.post(event, self._clock.now()))
+            state, actions = self._short_step(event)
+            if actions is not None:
+                self._instance.state = state
+                if actions:
+                    self._jobs += self._agenda.book(actions, 0.0, None, False)[0][::-1]
+                    self._busy = True
+                    return await self._carry_out(None)
+                if self._agenda.alarms or self._watchers:
+                    self._rest()
+                return state
+        step = await self._turn(self._instance.post(event, self._clock.now()))
         return await self._carry_out(self._complaint(step, to_sender=True))
 
     async def _turn(self, token: int) -> Step[S, E]:

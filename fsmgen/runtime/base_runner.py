@@ -1,7 +1,7 @@
 """What the two runners share: an instance, its unstarted jobs, and its listeners."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Generic, NoReturn
 from uuid import uuid4
 
@@ -123,21 +123,45 @@ class BaseRunner(Generic[S, E]):
             or self._unfinished
         )
 
-    def _unbooked_step(self, event: E) -> tuple[S, tuple[Any, ...] | None]:
-        """The event's step, not yet taken; `(state, None)` if that would involve the agenda."""
-        instance = self._instance
+    def _short_step(self, event: E) -> tuple[S, Sequence[Any] | None]:
+        """The new state and its actions, for a step that does no more than set timers.
+
+        Those are booked here. If the step needs the queue, the old state and None.
+        """
+        instance, alarms = self._instance, self._agenda.alarms
         source: Any = instance.state
-        if self._is_overdue():
+        if alarms and alarms[0].time <= self._clock.now():
             instance.check(event)
             return source, None
         step: tuple[S, tuple[Any, ...]] | None = source._handle(event)
-        if step is None:
+        if step is None or (step[0] is source and not step[1]):
             instance.check(event)
-            return source, ()
+            return source, None if self._strict else ()
+        if (alarms or self._agenda.tasks) and instance.machine.halted(step[0]):
+            return source, None
         for effect in step[1]:
             if effect.KIND != "action":
-                return source, None
-        return (source, None) if instance.machine.halted(step[0]) else step
+                return self._timed_step(*step)
+        return step
+
+    def _timed_step(
+        self, state: S, effects: tuple[Any, ...]
+    ) -> tuple[S, Sequence[Any] | None]:
+        actions: list[Any] = []
+        timers: list[Any] = []
+        for effect in effects:
+            if (kind := effect.KIND) == "action":
+                actions.append(effect)
+            elif kind == "start_timer" or kind == "cancel_timer":
+                timers.append(effect)
+            else:
+                return self._instance.state, None
+        self._book_timers(state, timers, self._clock.now())
+        return state, actions
+
+    def _book_timers(self, state: S, timers: list[Any], now: float) -> None:
+        self._instance.state = state
+        self._agenda.book(timers, now, None, False)
 
 
 def raise_first(errors: list[Exception]) -> NoReturn:

@@ -49,11 +49,11 @@ def find_current() -> Current | None:
     work = running_work.get()
     frame = inspect.currentframe()
     while frame is not None:
-        if frame.f_code in _ON_STACK and "unrun" in (names := frame.f_locals):
+        if frame.f_code in _ON_STACK and "outer_work" in (names := frame.f_locals):
             # If the variable has been set since, that work is further in.
             if names["outer_work"] is not work:
                 break
-            found: Current = names["self"]._current_at(names["unrun"])
+            found: Current = names["self"]._current_on_stack()
             return found
         frame = frame.f_back
     return None if work is None else work._current()
@@ -63,8 +63,8 @@ def found_on_stack(method: F) -> F:
     """Mark a method that runs actions without setting `running_work`.
 
     Setting and resetting the variable costs as much as the rest of a small step. Such a
-    method keeps the iterator over its effects in a local `unrun`, and the variable's value
-    in `outer_work`; its object answers `_current_at(unrun)`.
+    method keeps the variable's value in a local `outer_work` while it runs actions, and
+    its object answers `_current_on_stack()`.
     """
     _ON_STACK.append(method.__code__)
     return method

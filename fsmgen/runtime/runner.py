@@ -5,7 +5,7 @@ attribute `_free`: deleting it is an atomic test and claim, at a quarter of a lo
 A thread that finds it gone clears `_direct` before it tries again, and a thread that gives
 it back looks at `_direct` afterwards, so one of the two always sees the other.
 
-A step whose only effects are actions needs no agenda. While `_direct` is set, `send` takes
+A step whose only effects are actions and timers needs no queue. While `_direct` is set, `send` takes
 such a step by a short path that keeps no record. Steps are pure, so one that turns out to
 need more is simply taken again by the long path.
 
@@ -15,10 +15,9 @@ snapshot need not wait for an action or a task.
 
 import inspect
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import timedelta
 from itertools import count
-from operator import length_hint
 from typing import Any, TypeVar
 
 from fsmgen.runtime.agenda import later
@@ -34,16 +33,19 @@ A = TypeVar("A")
 
 MAX_STEPS = 100_000
 
+# Python binds a method of an imported name anew on each call.
+_get_work = running_work.get
+
 
 class Runner(BaseRunner[S, E]):
     """Owns a machine's state, and runs its actions and tasks in the caller's thread."""
 
     __slots__ = (
-        "_asked_at",
         "_changed",
         "_direct",
         "_errors",
         "_free",
+        "_has_token",
         "_lock",
         "_max_steps",
         "_plain",
@@ -67,14 +69,14 @@ class Runner(BaseRunner[S, E]):
     ) -> None:
         first = self._set_up(machine, actions, start, id, clock, strict, listeners)
         self._max_steps = max_steps
-        self._plain = _has_only_actions(machine)
+        self._plain = not strict and _has_only_actions(machine)
         self._lock = threading.RLock()
         self._changed: threading.Condition | None = None
         self._waiting = 0
         self._direct = False
         self._errors: list[Exception] = []
         self._token = 0
-        self._asked_at: object = None
+        self._has_token = False
         try:
             if first.cause == "resume" and self._is_overdue():
                 self._accept(first)
@@ -129,13 +131,13 @@ class Runner(BaseRunner[S, E]):
             state: S
             state, effects = (
                 self._plain and source._handle(event)
-            ) or self._unbooked_step(event)
+            ) or self._short_step(event)
             instance.state = state
             if effects:
-                # `found_on_stack` reads these two.
-                outer_work = running_work.get()  # noqa: F841
-                unrun = iter(effects)
-                for effect in unrun:
+                # `found_on_stack` reads this.
+                outer_work = _get_work()  # noqa: F841
+                for effect in effects:
+                    self._has_token = False
                     try:
                         if (result := effect._call(self._actions)) is not None:
                             _refuse_coroutine(effect, result)
@@ -145,15 +147,10 @@ class Runner(BaseRunner[S, E]):
         except BaseException:
             self._release()
             raise
-        if effects:
-            if not self._direct:
-                return self._work()
-        elif state is source and (effects is None or self._strict):
-            return self._work(event)
+        if effects is None or not self._direct:
+            return self._work(event if effects is None else None)
         self._free = True
-        if not self._direct and self._claim():
-            self._work()
-        return state
+        return state if self._direct or not self._claim() else self._work()
 
     def tick(self) -> S:
         """Fire the timers that are due. Returns the new state."""
@@ -191,14 +188,19 @@ class Runner(BaseRunner[S, E]):
     def _current(self) -> Current:
         return Current.of(self._instance.id, self._token)
 
-    def _current_at(self, unrun: Iterator[object]) -> Current:
+    def _current_on_stack(self) -> Current:
         """The short path gives an action its token only when it asks for one."""
-        place = unrun, length_hint(unrun)
-        if place != self._asked_at:
-            self._asked_at = place
+        if not self._has_token:
+            self._has_token = True
             with self._lock:
                 self._token = self._agenda.token = self._agenda.token + 1
         return self._current()
+
+    def _book_timers(self, state: S, timers: list[Any], now: float) -> None:
+        with self._lock:
+            BaseRunner._book_timers(self, state, timers, now)
+            if (alarms := self._agenda.alarms) and alarms[0].time <= now:
+                self._direct = False
 
     def _send_in_turn(self, event: E) -> S:
         self._instance.check(event)

@@ -155,6 +155,15 @@ async def test_a_timer_that_came_due_during_an_action_beats_a_later_event(shop, 
 
 
 @in_event_loop
+async def test_a_waiter_hears_of_a_halt_that_has_no_effects(clockwork):
+    async with AsyncRunner(clockwork, Recorder(), clockwork.start()) as runner:
+        waiter = asyncio.create_task(runner.finished())
+        await turns()
+        await runner.send(clockwork.HaltEvent())
+        assert isinstance(await waiter, clockwork.Halted)
+
+
+@in_event_loop
 async def test_a_task_runs_beside_the_machine(shop):
     gate = asyncio.Event()
 
