@@ -49,5 +49,7 @@ def run(args: argparse.Namespace) -> int:
         raise Failure(outcome.findings, files[spec])
     for change in outcome.changes:
         print("wrote", shown(change.file))
-    print(f"\nNext: run `pytest`, edit {shown(spec)}, and run `fsmgen build`.")
+    print(
+        f"\nNext: run `python -m pytest`, edit {shown(spec)}, and run `fsmgen build`."
+    )
     return 0

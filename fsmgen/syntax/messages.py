@@ -211,6 +211,11 @@ def _bad_start(at: Situation) -> Fault | None:
             return at.fault(
                 message, f"a transition starts with `on`: `on {word} -> ...`"
             )
+        if word == "if":
+            return at.fault(
+                "a line cannot start with `if` here",
+                "keep a guard on the line of its `on`; a statement goes in braces",
+            )
         if right := _meant(word, set(starts), at.following):
             return at.replace(message, right)
         if following.endswith("=") or following == "(" or word in forms.STATEMENTS:

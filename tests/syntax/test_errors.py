@@ -33,6 +33,7 @@ SLIPS = [
     ("const X = a‸\u200bb", "zero width space"),
     ("const X = ‸30s", "behind `after`"),
     ("const X = 1‸, 2", "tuple needs its brackets"),
+    ("state A { on go\n‸if a > 0 -> B }", "on the line of its `on`"),
     ("const X = 1 +‸", "expected a value"),
     ("const X = a if b‸", "expected `else`"),
     ("const X = ‸007", "zeros"),

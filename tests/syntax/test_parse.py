@@ -172,3 +172,11 @@ def test_an_expression_has_one_spelling():
     text = """(a . b=='x'  # why\n and (not c) and (d or e) or f('"', "'", b'y'))"""
     expected = """a.b == "x" and not c and (d or e) or f('"', "'", b"y")"""
     assert spell(expression(text)) == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["""f"{d['k']}" == x""", """f"{{{a!r:>{n}}}}" + f"{f'{a}'}\\n\""""]
+)
+def test_an_f_string_is_spelt_alike_by_every_python(text):
+    (guard,) = parsed(f"machine M\nguard g = {text}").items
+    assert spell(guard.value) == text
