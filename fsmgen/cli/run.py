@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     options: dict[str, Any] = {"now": args.now, "locate": locate}
     try:
         if args.json:
-            answers = replay(loaded.module, sys.stdin.buffer, args.context, **options)
+            answers = replay(loaded.module, _input_lines(), args.context, **options)
             return _print_answers(answers)
         simulation = Simulation(loaded.module, args.context, **options)
     except BadInput as error:
@@ -60,6 +60,10 @@ def run(args: argparse.Namespace) -> int:
         raise Failure(str(error)) from error
     _converse(Dialogue(simulation))
     return 0
+
+
+def _input_lines() -> Iterable[bytes]:
+    return (line for chunk in sys.stdin.buffer for line in chunk.splitlines())
 
 
 def _print_answers(answers: Iterable[dict[str, Any]]) -> int:
@@ -86,7 +90,7 @@ def _lines(dialogue: Dialogue) -> Iterable[str]:
         print("Type an event, or :help. Tab completes.")
         yield from typed_lines(dialogue)
         return
-    for raw in sys.stdin.buffer:
+    for raw in _input_lines():
         line = raw.decode("utf-8-sig", errors="replace").strip()
         print(dialogue.prompt + harmless(line))
         yield line

@@ -144,7 +144,7 @@ def test_the_command_takes_a_context_and_a_date(command):
         "2030-01-01T00:00Z",
     ]
     process = command(DEADLINE, "--json", *arguments)
-    output, _ = process.communicate(b'{"advance": 59}\n{"advance": 1}\n')
+    output, _ = process.communicate(b'{"advance": 59}\r{"advance": 1}\r')
     active = [json.loads(line)["active"] for line in output.splitlines()]
     assert active == [["Waiting"], ["Waiting"], ["Late"]]
 
