@@ -431,7 +431,8 @@ def event_from_json(data: bytes | str) -> Event:
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
-    return load_event(data)
+    event: Event = _read(_decoder(Event), data)
+    return event
 
 
 def dump(value: Event | Effect) -> bytes:

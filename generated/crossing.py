@@ -508,25 +508,25 @@ def is_green(
 def is_fresh(
     state: Running[AnyTraffic, PedestriansT],
 ) -> TypeGuard[Running[Fresh, PedestriansT]]:
-    return type(state.traffic) is Fresh
+    return isinstance(state.traffic, Fresh)
 
 
 def is_stale(
     state: Running[AnyTraffic, PedestriansT],
 ) -> TypeGuard[Running[Stale, PedestriansT]]:
-    return type(state.traffic) is Stale
+    return isinstance(state.traffic, Stale)
 
 
 def is_amber(
     state: Running[AnyTraffic, PedestriansT],
 ) -> TypeGuard[Running[Amber, PedestriansT]]:
-    return type(state.traffic) is Amber
+    return isinstance(state.traffic, Amber)
 
 
 def is_red(
     state: Running[AnyTraffic, PedestriansT],
 ) -> TypeGuard[Running[Red, PedestriansT]]:
-    return type(state.traffic) is Red
+    return isinstance(state.traffic, Red)
 
 
 def is_dont_walk(
@@ -538,25 +538,25 @@ def is_dont_walk(
 def is_idle(
     state: Running[TrafficT, AnyPedestrians],
 ) -> TypeGuard[Running[TrafficT, Idle]]:
-    return type(state.pedestrians) is Idle
+    return isinstance(state.pedestrians, Idle)
 
 
 def is_waiting(
     state: Running[TrafficT, AnyPedestrians],
 ) -> TypeGuard[Running[TrafficT, Waiting]]:
-    return type(state.pedestrians) is Waiting
+    return isinstance(state.pedestrians, Waiting)
 
 
 def is_walk(
     state: Running[TrafficT, AnyPedestrians],
 ) -> TypeGuard[Running[TrafficT, Walk]]:
-    return type(state.pedestrians) is Walk
+    return isinstance(state.pedestrians, Walk)
 
 
 def is_flashing(
     state: Running[TrafficT, AnyPedestrians],
 ) -> TypeGuard[Running[TrafficT, Flashing]]:
-    return type(state.pedestrians) is Flashing
+    return isinstance(state.pedestrians, Flashing)
 
 
 # Running
@@ -736,7 +736,8 @@ def event_from_json(data: bytes | str) -> Event:
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
-    return load_event(data)
+    event: Event = _read(_decoder(Event), data)
+    return event
 
 
 def dump(value: Event | Effect) -> bytes:

@@ -1465,7 +1465,7 @@ def event_from_json(data: bytes | str) -> Event:
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
-    event = load_event(data)
+    event: Event = _read(_decoder(Event), data)
     for key, value in to_builtins(
         event, builtin_types=[Decimal], enc_hook=_encode_other
     ).items():

@@ -441,49 +441,49 @@ _EDITING_STEPS: dict[type, Callable[..., _Result]] = {
 def is_bold_off(
     state: Editing[AnyBold, ItalicT, UnderlineT, DocumentT],
 ) -> TypeGuard[Editing[BoldOff, ItalicT, UnderlineT, DocumentT]]:
-    return type(state.bold) is BoldOff
+    return isinstance(state.bold, BoldOff)
 
 
 def is_bold_on(
     state: Editing[AnyBold, ItalicT, UnderlineT, DocumentT],
 ) -> TypeGuard[Editing[BoldOn, ItalicT, UnderlineT, DocumentT]]:
-    return type(state.bold) is BoldOn
+    return isinstance(state.bold, BoldOn)
 
 
 def is_italic_off(
     state: Editing[BoldT, AnyItalic, UnderlineT, DocumentT],
 ) -> TypeGuard[Editing[BoldT, ItalicOff, UnderlineT, DocumentT]]:
-    return type(state.italic) is ItalicOff
+    return isinstance(state.italic, ItalicOff)
 
 
 def is_italic_on(
     state: Editing[BoldT, AnyItalic, UnderlineT, DocumentT],
 ) -> TypeGuard[Editing[BoldT, ItalicOn, UnderlineT, DocumentT]]:
-    return type(state.italic) is ItalicOn
+    return isinstance(state.italic, ItalicOn)
 
 
 def is_underline_off(
     state: Editing[BoldT, ItalicT, AnyUnderline, DocumentT],
 ) -> TypeGuard[Editing[BoldT, ItalicT, UnderlineOff, DocumentT]]:
-    return type(state.underline) is UnderlineOff
+    return isinstance(state.underline, UnderlineOff)
 
 
 def is_underline_on(
     state: Editing[BoldT, ItalicT, AnyUnderline, DocumentT],
 ) -> TypeGuard[Editing[BoldT, ItalicT, UnderlineOn, DocumentT]]:
-    return type(state.underline) is UnderlineOn
+    return isinstance(state.underline, UnderlineOn)
 
 
 def is_clean(
     state: Editing[BoldT, ItalicT, UnderlineT, AnyDocument],
 ) -> TypeGuard[Editing[BoldT, ItalicT, UnderlineT, Clean]]:
-    return type(state.document) is Clean
+    return isinstance(state.document, Clean)
 
 
 def is_dirty(
     state: Editing[BoldT, ItalicT, UnderlineT, AnyDocument],
 ) -> TypeGuard[Editing[BoldT, ItalicT, UnderlineT, Dirty]]:
-    return type(state.document) is Dirty
+    return isinstance(state.document, Dirty)
 
 
 # Running
@@ -658,7 +658,8 @@ def event_from_json(data: bytes | str) -> Event:
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
-    return load_event(data)
+    event: Event = _read(_decoder(Event), data)
+    return event
 
 
 def dump(value: Event | Effect) -> bytes:

@@ -263,7 +263,8 @@ class Findings(Research, frozen=True, tag="research.Findings"):
         """The task `tool_generation` returned."""
         findings: list[Message] = result
         transcript: list[Message] = self.prompt + findings
-        answer: Message = transcript[-1]
+        answer: Message
+        answer = transcript[-1]
         history: list[Message] = trim(transcript, HISTORY_TOKENS, HISTORY_MESSAGES)
         return Waiting(
             "", [], [], [], [], Message("assistant", ""), Context(history)
@@ -449,7 +450,7 @@ def event_from_json(data: bytes | str) -> Event:
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
-    event = load_event(data)
+    event: Event = _read(_decoder(Event), data)
     for key, value in to_builtins(
         event, builtin_types=[Decimal], enc_hook=_encode_other
     ).items():

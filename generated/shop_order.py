@@ -627,7 +627,7 @@ def event_from_json(data: bytes | str) -> Event:
     if name not in _OUTSIDE:
         known = ", ".join(_OUTSIDE) or "none"
         raise ValueError(f"{MACHINE_NAME} takes no event {name!r}; it takes: {known}")
-    event = load_event(data)
+    event: Event = _read(_decoder(Event), data)
     for key, value in to_builtins(event, builtin_types=[Decimal]).items():
         if not _is_finite(value):
             raise ValueError(f"Expected a finite number - at `$.{key}`")

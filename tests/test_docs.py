@@ -4,7 +4,7 @@
 - A `python` block that starts `# file: PATH` is saved there.
 - One that starts `# needs: SOMETHING` (a server, a key) is only compiled.
 - The others run in order, as one script. A line that ends `# error: TEXT` is left out of
-  the run, and mypy must report TEXT on it.
+  the run, and mypy must report TEXT on it, and nothing on any other line.
 """
 
 import os
@@ -86,9 +86,12 @@ def test_examples_run(page, tmp_path):
         save(tmp_path / "page.py", script)
         cache = Path(os.environ["FSMGEN_MYPY_CACHE"]) / "docs"
         said = python(tmp_path, "-m", "mypy", "--cache-dir", cache, "page.py").stdout
-        for error in errors:
-            line = script.count("\n", 0, error.start()) + 1
-            assert re.search(f"page.py:{line}: error: .*{re.escape(error[2])}", said)
+        expected = {script.count("\n", 0, e.start()) + 1: e[2] for e in errors}
+        found = re.findall(r"page.py:(\d+): error: (.*)", said)
+        assert {int(line) for line, _ in found} == expected.keys(), said
+        assert {
+            int(n) for n, text in found if expected[int(n)] in text
+        } == expected.keys(), said
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from fsmgen.emit import narrowing
 from fsmgen.emit.literals import call, string
@@ -58,6 +58,8 @@ class _Body(LocalPrinter):
         self.paired = paired
         self.known = Configuration(frozenset())
         self._tracks_moves = False
+        # The branch that first asks what a region holds, if nothing else has asked.
+        self._first_tests: dict[State, inline.Branch | None] = {}
         if state:
             self._bind(state, values.own_fields(state), "self")
         else:
@@ -74,9 +76,11 @@ class _Body(LocalPrinter):
 
     def is_active(self, state: State, *, negated: bool) -> str:
         answer = self.known.holds(state)
-        if answer is None:
-            return region_test(self.values, state, "self", negated=negated)
-        return str(answer != negated)
+        if answer is not None:
+            return str(answer != negated)
+        self._first_tests.update(dict.fromkeys(state.lineage()))
+        test = region_test(self.values, state, "self")
+        return f"not ({test})" if negated else test
 
     def _bind(self, state: State, fields: list[Field], place: str) -> None:
         """Find `fields`, and the regions of `state`, in the value at `place`."""
@@ -114,19 +118,21 @@ class _Body(LocalPrinter):
 
     def _run(self, node: inline.Run) -> None:
         self.known, written = node.known, code.fields_written(node.block)
-        tested = [] if node.is_body else list(code.expressions(node.block))
-        hidden = self._forget_narrowing(tested, written)
+        compared = narrowing.compared(code.expressions(node.block))
+        unguarded = [each for each in compared if each not in node.guarded]
+        hidden = self._forget_narrowing(unguarded, written)
         self.block(node.block)
         for each, (place, local) in hidden.items():
             self.places.put(each, place, local=local)
         self.places.narrowed.update(filter(narrowing.narrows_on_assignment, written))
+        self.places.narrowed.update(written.intersection(compared))
 
     def _forget_narrowing(
-        self, values: Sequence[ast.expr], written: set[Field] | None = None
+        self, fields: list[Field], written: set[Field] | None = None
     ) -> dict[Field, tuple[str, bool]]:
-        """Give compared fields their declared types; return the places to go back to."""
+        """Give the fields their declared types; return the places to go back to."""
         places, hidden = self.places, {}
-        for each in narrowing.compared(values) if places.narrowed else ():
+        for each in fields:
             if each not in places.narrowed:
                 continue
             self.values.forgets_narrowing = True
@@ -229,9 +235,12 @@ class _Body(LocalPrinter):
         guards = [test for test, _ in branch.arms if isinstance(test, inline.Condition)]
         conditions = [each.value for each in guards]
         if branch.follows_up:
-            tested = code.fields_read(conditions)
-            self.prepare_to_test(set(filter(narrowing.narrows_on_assignment, tested)))
-            self._forget_narrowing(conditions)
+            compared = narrowing.compared(conditions)
+            unions = filter(
+                narrowing.narrows_on_assignment, code.fields_read(conditions)
+            )
+            self.prepare_to_test({*compared, *unions})
+            self._forget_narrowing(compared)
         self.places.narrowed.update(
             f for e in conditions for f in narrowing.mentioned(e)
         )
@@ -249,10 +258,12 @@ class _Body(LocalPrinter):
             ):
                 tests.append(inner_arm[0])
                 body = inner_arm[1]
-            texts = [self._test(each, alone=len(tests) == 1) for each in tests]
+            texts = [self._test(each, branch, alone=len(tests) == 1) for each in tests]
             note = getattr(tests[-1], "name", None)
             self._arm(word, " and ".join(filter(None, texts)) or None, body, note)
             word = "if" if word == "if" and ends else "elif"
+            if branch.joins:
+                before.narrowed |= self.places.narrowed
         self.places = before.copy()
         if branch.otherwise:
             self._arm(word, None, branch.otherwise)
@@ -269,7 +280,9 @@ class _Body(LocalPrinter):
         with self.suite(f"{word} {test}" if test else "else", note):
             self._nodes(body)
 
-    def _test(self, test: inline.Test, *, alone: bool) -> str | None:
+    def _test(
+        self, test: inline.Test, branch: inline.Branch, *, alone: bool
+    ) -> str | None:
         """The condition, unless it is implied; what it proves is then within reach."""
         values = self.values
         match test:
@@ -284,7 +297,13 @@ class _Body(LocalPrinter):
                 fields = [each for s in state.below(region) for each in s.fields]
                 if state is not region:
                     self._bind(state, fields, place)
-                return None if test.implied else _state_test(values, state, place)
+                first = self._first_tests.setdefault(region, branch) is branch
+                if test.implied:
+                    return None
+                # `is` fails several times quicker, but mypy objects to asking again.
+                if first and not state.children:
+                    return f"{self.py['type']}({place}) is {state.class_name}"
+                return call(self.py["isinstance"], place, state.class_name)
             case inline.Remembers(history=history, key=key):
                 place = f"self._history.{values.histories[history]}"
                 if history.deep:
@@ -319,30 +338,17 @@ class _Body(LocalPrinter):
             yield values.build_changed("_History", "self._history", attributes, changes)
 
 
-def region_test(
-    values: Values, state: State, place: str, *, negated: bool = False
-) -> str:
+def region_test(values: Values, state: State, place: str) -> str:
     """Whether `state`, which lies in a region, is active in the value at `place`."""
+    py = values.py
     regions = [each for each in state.lineage() if each is holder(each)][-2::-1]
     inner = [each.parent for each in regions[1:]]
     tests = []
     for region, held in zip(regions, [*inner, state], strict=True):
-        place += f".{values.py.region(region)}"
+        place += f".{py.region(region)}"
         if held and held is not region:
-            tests.append(_state_test(values, held, place, negated=negated))
-    if negated:
-        return f"({' or '.join(tests)})" if tests[1:] else "".join(tests) or "False"
+            tests.append(call(py["isinstance"], place, held.class_name))
     return " and ".join(tests) or "True"
-
-
-def _state_test(
-    values: Values, state: State, place: str, *, negated: bool = False
-) -> str:
-    no = "not " if negated else ""
-    if state.children:
-        return no + call(values.py["isinstance"], place, state.class_name)
-    # Several times quicker than an `isinstance` that fails.
-    return f"{values.py['type']}({place}) is {no}{state.class_name}"
 
 
 def _returns(nodes: list[Node]) -> bool:

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from fsmgen.emit import narrowing
 from fsmgen.emit.literals import call, string, tuple_of
 from fsmgen.emit.namespace import fresh
 from fsmgen.emit.statements import BlockPrinter
@@ -149,7 +150,7 @@ class Driver:
             start = _Code(self)
             start.store(plans.start.arguments)
             start.steps(plans.start.steps)
-            self.starter = self._add("start", [], "None", start)
+            self.starter = self.add("start", [], "None", start)
         driven = {
             (state, event)
             for origin, own in methods.of.items()
@@ -167,9 +168,7 @@ class Driver:
         for plan in plans.histories.values():
             self._resumer(plan)
 
-    def _add(
-        self, wanted: str, parameters: list[str], returns: str, body: _Code
-    ) -> str:
+    def add(self, wanted: str, parameters: list[str], returns: str, body: _Code) -> str:
         name = self._name(wanted)
         self.functions.append(
             Function(name, ["self", *parameters], returns, body.lines)
@@ -189,13 +188,13 @@ class Driver:
                 with entry.suite(f"if self.is_finished({string(finishing.stored)})"):
                     entry.add_raised(event)
         if entry.lines:
-            self.entries[key] = self._add(f"enter_{label}", [], "None", entry)
+            self.entries[key] = self.add(f"enter_{label}", [], "None", entry)
         leaving = _Code(self)
         for history in self.plans.recorded(state):
             leaving.line(f"self.{self.recorded[history]} = {self._record(history)}")
         leaving.block(self.plans.exit[state])
         if leaving.lines:
-            self.exits[key] = self._add(f"exit_{label}", [], "None", leaving)
+            self.exits[key] = self.add(f"exit_{label}", [], "None", leaving)
 
     def _record(self, history: History) -> str:
         values, parent = self.values, history.parent
@@ -237,7 +236,7 @@ class Driver:
         trigger = f"on_{names.snake_case(event.name)}" if event else "always"
         kind = event.class_name if event else "None"
         wanted = f"{label}_{trigger}" if label else trigger
-        name = self._add(wanted, [f"event: {kind}"], "_Handling", body)
+        name = self.add(wanted, [f"event: {kind}"], "_Handling", body)
         key = kind if event else "type(None)"
         self.handlers.setdefault(key, {})[string(state.stored)] = name
 
@@ -339,11 +338,19 @@ class _Code(BlockPrinter):
             self._enter(entering)
             entering = []
             if isinstance(step, Default):
-                self.block(step.body)
-                self.store(step.arguments)
+                self._default(step)
             elif isinstance(step, Resume):
                 self.line(f"self.{self.driver.resumers[step.history]}()")
         self._enter(entering)
+
+    def _default(self, step: Default) -> None:
+        """Comparisons get a function of their own, where no guard has narrowed them."""
+        values = [*code.expressions(step.body), *step.arguments.values()]
+        printer = _Code(self.driver) if narrowing.compared(values) else self
+        printer.block(step.body)
+        printer.store(step.arguments)
+        if printer is not self:
+            self.line(f"self.{self.driver.add('default', [], 'None', printer)}()")
 
     def _enter(self, states: Iterable[State]) -> None:
         if stored := [string(each.stored) for each in states]:

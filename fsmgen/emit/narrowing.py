@@ -9,8 +9,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 
+from fsmgen.emit.statements import is_immutable
 from fsmgen.model.code import EventRef, FieldRef
-from fsmgen.model.machine import Field
+from fsmgen.model.machine import Field, Imported
 
 _EQUALITIES = ast.Eq, ast.NotEq, ast.Is, ast.IsNot, ast.In, ast.NotIn
 
@@ -34,10 +35,11 @@ def compared(values: Iterable[ast.expr]) -> list[Field]:
 
 
 def narrows_on_assignment(field: Field) -> bool:
+    """Whether its type may be a union. An imported name can stand for one."""
     annotation = field.annotation
     base = annotation.value if isinstance(annotation, ast.Subscript) else annotation
-    imported = getattr(getattr(base, "symbol", None), "original", None)
-    return isinstance(annotation, ast.BinOp) or imported in ("Optional", "Union")
+    imported = isinstance(getattr(base, "symbol", None), Imported)
+    return isinstance(base, ast.BinOp) or (imported and not is_immutable(base))
 
 
 def _is_builtin(annotation: ast.expr) -> bool:

@@ -179,7 +179,7 @@ class LocalPrinter(BlockPrinter):
                 self.assign(each, self.field(each))
 
     def prepare_to_test(self, fields: set[Field]) -> None:
-        """A later test can undo the narrowing that an effect's arguments rely on."""
+        """A later test must not change the types that an effect's arguments have."""
         if any(each.reads & fields for each in self.places.unlisted):
             self._list_effects()
 

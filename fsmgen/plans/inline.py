@@ -74,8 +74,8 @@ class Branch:
 class Run:
     block: Sequence[code.Statement]
     known: Configuration
-    # It is the statements of the move just chosen, rather than an entry or an exit.
-    is_body: bool = False
+    # For a move's own statements: the fields that its guards may just have tested.
+    guarded: frozenset[Field] = frozenset()
 
 
 @dataclass(slots=True)
@@ -198,7 +198,7 @@ class Inliner:
         if move.domain in before.opaque:
             nodes += self._exit_inside(move.domain, before)
             progress = replace(progress, known=before.emptied(move.domain))
-        progress = self._run(move.body, progress, nodes, is_body=True)
+        progress = self._run(move.body, progress, nodes, self._guarded(move, nodes))
         if move.arguments:
             nodes.append(Store(move.arguments, progress.known))
         return nodes + self._enter(move.steps, progress, then)
@@ -233,6 +233,17 @@ class Inliner:
         text = move.transition.guard_text if move.transition else None
         return text if text in self.plans.machine.guards else None
 
+    def _guarded(self, move: Move, exits: list[Node]) -> frozenset[Field]:
+        if not move.body:
+            return frozenset()
+        chain = self.plans.moves([move.source], move.event)
+        tested = code.fields_read(each.guard for each in chain if each.guard)
+        tested.update(move.event.fields if move.event else ())
+        runs = (each for each in walk(exits) if isinstance(each, Run))
+        return frozenset(tested).difference(
+            *(code.fields_written(r.block) for r in runs)
+        )
+
     def _spend(self, amount: int) -> None:
         self._follow_ups += amount
         if self._follow_ups > _MAX_FOLLOW_UPS:
@@ -243,8 +254,7 @@ class Inliner:
         block: Sequence[code.Statement],
         progress: Progress,
         nodes: list[Node],
-        *,
-        is_body: bool = False,
+        guarded: frozenset[Field] = frozenset(),
     ) -> Progress:
         block = progress.known.simplify(block)
         raised = [each for each in block if isinstance(each, code.Raise)]
@@ -252,7 +262,7 @@ class Inliner:
         if _raises(rest) or any(each.arguments for each in raised):
             raise NeedsDriver
         if rest:
-            nodes.append(Run(rest, progress.known, is_body))
+            nodes.append(Run(rest, progress.known, guarded))
         queue = (*progress.queue, *(each.event for each in raised))
         return replace(progress, queue=queue) if raised else progress
 
