@@ -75,7 +75,7 @@ def _headline(verdict: Verdict) -> str:
         for step, same in groupby(map(_call, trace.inputs)):
             count = len(list(same))
             steps += [step] * count if count < 4 else [f"{step} {count:,} times"]
-        text += f", after {', '.join(_abridged(steps))}" if steps else ", at the start"
+        text += f" after {', '.join(_abridged(steps))}" if steps else " at the start"
     return f"{status} {harmless(text)}"
 
 

@@ -29,6 +29,10 @@ class Budget:
             self.progress(states)
         return self.left > 0
 
+    def require(self) -> None:
+        if not self.tick():
+            raise OutOfTime
+
 
 class OutOfTime(Exception):
     """More time might give an answer."""

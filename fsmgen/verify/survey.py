@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from importlib.util import find_spec
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from fsmgen.verify.budget import Budget
@@ -17,6 +17,14 @@ from fsmgen.verify.traces.payloads import Payloads
 if TYPE_CHECKING:
     from fsmgen.verify.smt.invariants import Invariants
     from fsmgen.verify.smt.translation import Translator
+
+
+def has_z3() -> bool:
+    try:
+        import_module("z3")
+    except ImportError:
+        return False
+    return True
 
 
 class Survey:
@@ -54,7 +62,7 @@ class Survey:
     @cached_property
     def translator(self) -> Translator | None:
         """None if z3 is not installed, or would have nothing to do."""
-        if not self.is_symbolic or not find_spec("z3"):
+        if not self.is_symbolic or not has_z3():
             return None
         from fsmgen.verify.smt.translation import Translator
 

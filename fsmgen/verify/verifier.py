@@ -6,7 +6,6 @@ import gc
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 
 from fsmgen.build.loading import LoadedSpec
 from fsmgen.diagnostics import Diagnostic
@@ -17,15 +16,16 @@ from fsmgen.verify.properties.coverage import unreachable
 from fsmgen.verify.properties.reachability import Reachability
 from fsmgen.verify.properties.safety import Invariant, Precedence
 from fsmgen.verify.properties.settling import Settling
+from fsmgen.verify.reasons import reason_for
 from fsmgen.verify.space.conditions import Condition
 from fsmgen.verify.space.graph import Graph
-from fsmgen.verify.space.model import Model
+from fsmgen.verify.space.model import Forgotten, Model
 from fsmgen.verify.space.slicing import Slice
 from fsmgen.verify.space.twins import Subject
 from fsmgen.verify.survey import Survey
 from fsmgen.verify.verdicts import Verdict, Verification
 
-TIME_LIMIT = 60.0
+TIME_LIMIT = 30.0
 
 # The first round's effort: nodes of each graph, and seconds for each question.
 _FIRST_NODES = {True: 2_000, False: 150}
@@ -59,7 +59,7 @@ class _Family:
 
     def __init__(self, subject: Subject, kept: Slice) -> None:
         self.conditions: list[Condition] = []
-        self.graphs = [Graph(Model(subject, kept, frozenset()))]
+        self.graphs = [Graph(Model(subject, kept, Forgotten()))]
         self._surveys: dict[Graph, tuple[int, Survey]] = {}
 
     def surveys(self, effort: int, budget: Budget) -> Iterator[Survey]:
@@ -75,10 +75,10 @@ class _Family:
             yield survey
             if graph.closed:
                 return
-            if graph is self.graphs[-1] and budget.left and (names := graph.growing()):
-                model = graph.model
-                widened = Model(model.subject, model.slice, model.widened | names)
-                self.graphs.append(Graph(widened))
+            model = graph.model
+            if graph is self.graphs[-1] and budget.left:
+                if (more := graph.worth_forgetting()) != model.forgotten:
+                    self.graphs.append(Graph(Model(model.subject, model.slice, more)))
 
 
 class _Verifier:
@@ -128,8 +128,10 @@ class _Verifier:
             except OutOfTime:
                 hopeful = True
         if question:
-            reason = _reason(question, survey, hopeful)
-            self.verdicts[question] = question.verdict("unknown", reason)
+            reason = reason_for(question.suspect, survey, hopeful)
+            self.verdicts[question] = question.best or question.verdict(
+                "unknown", reason
+            )
         return hopeful
 
     def _answer(
@@ -152,31 +154,9 @@ class _Verifier:
 def _property(check: Check, subject: Subject) -> Property:
     if check.condition:
         return Invariant(check, subject)
-    kinds = {"before": Precedence, "reachable": Reachability, "settles": Settling}
-    return kinds[check.kind](check)
-
-
-def _reason(question: Property, survey: Survey, out_of_time: bool) -> str:
-    path, graph = question.suspect, survey.graph
-    if opaque := sorted({name for label in path for name in label.opaque}):
-        return f"it depends on what {' and '.join(f'`{e}`' for e in opaque)} can return"
-    if survey.gaps:
-        what = next(iter(survey.gaps.values()))
-        return f"the data decides how long `{what}` takes, so it cannot be followed"
-    if graph.closed and survey.is_symbolic and not find_spec("z3"):
-        return "it depends on data that needs z3: pip install 'fsmgen[verify]'"
-    if not graph.closed:
-        limit = "time" if out_of_time else "memory"
-        return f"the {limit} limit was reached after {len(graph.nodes) - 1:,} states"
-    if any(label.effects.timers or any(label.effects[:2]) for label in path):
-        if not any(label.choices for label in path):
-            return _TIMING
-    if out_of_time:
-        return "the time limit was reached with no proof and no counterexample"
-    return "it depends on data in a way that could be neither proved nor reproduced"
-
-
-_TIMING = "it depends on when timers fire or sent events arrive, if the runner is late"
+    if check.kind == "before":
+        return Precedence(check)
+    return Reachability(check) if check.kind == "reachable" else Settling(check)
 
 
 @contextmanager

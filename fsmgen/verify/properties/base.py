@@ -44,8 +44,10 @@ class Property(ABC):
 
     def __init__(self, check: Check) -> None:
         self.check = check
-        # The last path that broke the check in a graph, but not when it was run.
+        # The first path that broke the check in a graph, but not when it was run.
         self.suspect: Sequence[Label] = ()
+        # A violation that more time might shorten.
+        self.best: Verdict | None = None
 
     @abstractmethod
     def decide(self, survey: Survey, budget: Budget) -> Verdict | None:
@@ -107,27 +109,26 @@ class Property(ABC):
                     break
                 failed = True
         except OutOfTime:
-            if found := self.try_inputs(survey, budget):
-                return found
+            self.best = self.best or self.try_inputs(survey, budget)
             raise
-        return self.try_inputs(survey, budget.share(0.5), found) if failed else found
+        self.best = found or self.best
+        return self.try_inputs(survey, budget) if failed else found
 
-    def try_inputs(
-        self, survey: Survey, budget: Budget, best: Verdict | None = None
-    ) -> Verdict | None:
+    def try_inputs(self, survey: Survey, budget: Budget) -> Verdict | None:
         """A violation that is shorter than `best`; else `best`."""
+        trace = self.best.trace if self.best else None
         for run in short_runs(survey.model, survey.payloads, self.memory, budget):
-            if best and best.trace and len(run.inputs) >= len(best.trace.inputs):
+            if trace and len(run.inputs) >= len(trace.inputs):
                 break
             if found := self.violation(run, self.fault(survey, run)):
                 return found
-        return best
+        return self.best
 
     def replay(
         self, survey: Survey, path: list[Label], hints: Sequence[Hints], budget: Budget
     ) -> Verdict | None:
-        self.suspect = path
-        payloads = survey.payloads.along(path, hints, budget.share(0.25))
+        self.suspect = self.suspect or path
+        payloads = survey.payloads.along(path, hints, budget)
         if payloads is None:
             return None
         pairs = zip(path, payloads, strict=True)

@@ -19,17 +19,23 @@ from fsmgen.verify.survey import Survey
 def unreachable(survey: Survey, budget: Budget) -> list[Diagnostic] | None:
     """None if more of the graph is needed to tell."""
     subject = survey.model.subject
+    if not survey.starts:
+        return None
     labels: Iterable[Label] = survey.graph.labels()
     if survey.invariants:
         labels = {label for row in survey.edges for label, _ in row}
-    marks = {mark for label in labels for mark in label.marks}
+    marks = {mark for label in labels for mark in label.marks + label.undone}
     if survey.invariants:
         with suppress(OutOfTime):
             for transition in _doubtful(survey, marks):
                 hits = {
                     node: taking
                     for node, row in enumerate(survey.edges)
-                    if (taking := [e for e, _ in row if transition in e.marks])
+                    if (
+                        taking := [
+                            e for e, _ in row if transition in e.marks + e.undone
+                        ]
+                    )
                 }
                 if is_out_of_reach(survey, survey.target(hits), budget):
                     marks.remove(transition)
@@ -67,7 +73,7 @@ def _report(plans: Plans, marks: set[Mark], report: Report) -> None:
     for each in plans.machine.transitions:
         if each not in marks and each.source in states:
             guard = f" if {each.guard_text}" if each.guard_text else ""
-            message = f"`{each.label}{guard}` is unreachable: no run takes it"
+            message = f"the transition `{each.label}{guard}` is unreachable"
             hint = "its trigger never comes, or another transition always wins"
             hint = f"its guard is never true, {hint}" if guard else hint
             report.warning(each.span, "unreachable-transition", message, hint)

@@ -37,7 +37,10 @@ class Invariant(Property):
         active = survey.model.subject.module.active
         for step, inputs, _ in run.steps:
             if reason := self.condition.fault(step.target.context, active(step.target)):
-                return Fault(inputs, reason)
+                # The simulator prints only the state in which an input's steps end.
+                shown = next(e for e in reversed(run.steps) if e.inputs == inputs)
+                passing = shown.step.target != step.target
+                return Fault(inputs, reason + " between two steps" * passing)
         return None
 
 

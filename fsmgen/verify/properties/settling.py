@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from itertools import islice
+from operator import eq, gt, lt
 
 from fsmgen.runtime.runner import MAX_STEPS
 from fsmgen.verify.budget import Budget
@@ -11,6 +13,7 @@ from fsmgen.verify.properties.base import Fault, Property, is_out_of_reach
 from fsmgen.verify.space.labels import Label
 from fsmgen.verify.space.paths import Subgraph, Target, breadth_first, cycles
 from fsmgen.verify.survey import Survey
+from fsmgen.verify.symbolic.terms import Constraint, Operation
 from fsmgen.verify.traces.runs import Run
 from fsmgen.verify.verdicts import Verdict
 
@@ -41,7 +44,7 @@ class Settling(Property):
             hits[node] = [*hits.get(node, ()), *(label for label, _ in row)]
         if is_out_of_reach(survey, survey.target(hits), budget):
             return self.verdict("proved")
-        return self.try_inputs(survey, budget.share(0.5))
+        return self.try_inputs(survey, budget)
 
     def fault(self, survey: Survey, run: Run) -> Fault | None:
         if run.restless is not None:
@@ -72,8 +75,7 @@ class Settling(Property):
         is_only_tasks = all(
             e.origin == "task" and not e.effects.sent_now for e in cycle
         )
-        followed = [each.step.event.NAME for each in run.steps[1:]]
-        if is_only_tasks and followed == [each.name for each in path[1:-1]]:
+        if is_only_tasks and run.events(1) == [each.name for each in path[1:-1]]:
             if survey.invariants:
                 from fsmgen.verify.smt.loops import repeats_for_ever
 
@@ -92,7 +94,8 @@ class Settling(Property):
         copies = {}
         starts = sorted(((n, e) for e in loops for n in e), key=lambda pair: pair[0])
         for node, loop in starts[:_MOST_CYCLES]:
-            for cycle in islice(_cycles_through(loop, node), 3):
+            shortest = islice(_cycles_through(loop, node), 3)
+            for cycle in (c for each in shortest for c in _one_sided(survey, each)):
                 at = node
                 for label in cycle * _ROUNDS:
                     edges[at] = [*edges[at], (label, len(edges))]
@@ -156,6 +159,24 @@ def _endless(survey: Survey, edges: Subgraph, budget: Budget) -> Iterator[Subgra
             pending += (each for part in parts for each in cycles(part))
         else:
             yield loop
+
+
+def _one_sided(survey: Survey, cycle: list[Label]) -> list[list[Label]]:
+    """With `!=` as `<`, and as `>`: a count that has passed its limit never meets it."""
+
+    def is_unequal(each: Constraint) -> bool:
+        term = each.term
+        return term.operation is eq and term.arguments[0].kind is int and not each.holds
+
+    def sided(label: Label, side: Operation) -> Label:
+        terms = (each.term for each in label.choices if is_unequal(each))
+        more = (survey.model.terms.make(side, *e.arguments, kind=bool) for e in terms)
+        added = tuple(Constraint(each, True) for each in more)
+        return replace(label, constraints=label.constraints + added)
+
+    if not any(is_unequal(each) for label in cycle for each in label.choices):
+        return [cycle]
+    return [*([sided(label, side) for label in cycle] for side in (gt, lt)), cycle]
 
 
 def _cycles_through(loop: Subgraph, first: int) -> Iterator[list[Label]]:

@@ -13,7 +13,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from fsmgen.model.machine import State
-from fsmgen.verify.budget import Budget, OutOfTime
+from fsmgen.verify.budget import Budget
 from fsmgen.verify.space.labels import Label, Offer
 from fsmgen.verify.space.paths import Edge, Subgraph, ancestors, cycles
 from fsmgen.verify.survey import Survey
@@ -52,8 +52,7 @@ class Steering:
             self.won |= ancestors(sources, fresh)
             if not (rest := wanted - self.won):
                 return True
-            if not self._budget.tick():
-                raise OutOfTime
+            self._budget.require()
             fresh = set(filter(self._has_winning_offer, rest))
             fresh = fresh or self._won_by_waiting(rest) or self._won_by_numbers(rest)
             if not fresh:

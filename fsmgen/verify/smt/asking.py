@@ -12,8 +12,7 @@ Model = Formula
 
 def check(solver: z3.Solver, budget: Budget, *assumptions: Formula) -> bool | None:
     """Whether there is a model; None if z3 cannot tell, however long it has."""
-    if not budget.tick():
-        raise OutOfTime
+    budget.require()
     solver.set(timeout=int(min(budget.left, 1e6) * 1000) + 1)
     try:
         answer = solver.check(*assumptions)

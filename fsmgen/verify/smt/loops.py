@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import z3
 
 from fsmgen.verify.budget import Budget
 from fsmgen.verify.smt.invariants import Invariants, constants_of
-from fsmgen.verify.smt.translation import Formula
+from fsmgen.verify.smt.translation import Formula, Translator
 from fsmgen.verify.space.labels import Label
 from fsmgen.verify.space.paths import Subgraph
 from fsmgen.verify.symbolic.branching import COMPARISONS
@@ -33,7 +33,9 @@ def split_by_measure(
             n: [e for e in row if (n, e[0]) not in dropped] for n, row in loop.items()
         }
 
-    for measure in _measures(invariants, loop):
+    labels = (label for row in loop.values() for label, _ in row)
+    gaps = list(differences(invariants.translator, labels))
+    for measure in (*gaps, *(-each for each in gaps)):
         needed = constants_of(measure)
         if not all(needed <= relation(label).updates.keys() for _, label in steps):
             continue
@@ -46,13 +48,13 @@ def split_by_measure(
     return None
 
 
-def _measures(invariants: Invariants, loop: Subgraph) -> Iterator[Formula]:
-    labels = (label for row in loop.values() for label, _ in row)
+def differences(translator: Translator, labels: Iterable[Label]) -> Iterator[Formula]:
+    """Between the two sides of each comparison of integers."""
     for test in dict.fromkeys(each.term for one in labels for each in one.constraints):
         if test.operation in COMPARISONS:
-            left, right = map(invariants.translator.value, test.arguments)
+            left, right = map(translator.value, test.arguments)
             if left and right and z3.is_int(difference := left.number - right.number):
-                yield from (difference, -difference)
+                yield difference
 
 
 def repeats_for_ever(

@@ -156,7 +156,30 @@ class Translator:
         elif value.nan is not None:
             rounded = [] if formula is None else [value.number == formula]
             self._guesses[term] = z3.And(z3.Not(value.nan), *rounded)
+            if rounded and term.operation in (operator.add, operator.sub):
+                self._axioms[term] = self._rounding(term, value, formula)
         return value
+
+    def _rounding(self, term: Term, result: Value, exact: Formula) -> Formula:
+        """A rounded sum keeps its sign. Only opposite infinities make a new NaN."""
+        left, right = (e for e in map(self.value, term.arguments) if e)
+        added = right.number if term.operation is operator.add else -right.number
+        # For a `Decimal`, they raise instead.
+        opposed = (
+            []
+            if term.kind is Decimal
+            else [
+                z3.And(left.number != 0, added != 0, (left.number > 0) == (added < 0))
+            ]
+        )
+        return z3.If(
+            result.nan,
+            z3.Or(*left.parts[1:], *right.parts[1:], *opposed),
+            z3.And(
+                z3.Implies(exact >= 0, result.number >= 0),
+                z3.Implies(exact <= 0, result.number <= 0),
+            ),
+        )
 
     def _arithmetic(self, term: Term) -> Formula | None:
         """The result, were there no rounding."""

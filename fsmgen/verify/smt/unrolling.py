@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
+from math import inf
 
 import z3
 
@@ -19,6 +20,7 @@ from fsmgen.verify.traces.samples import Hints, Place
 Layer = dict[int, list[tuple[int, Label]]]
 
 _TRIES_OF_ONE_LENGTH = 3
+_LONG = 3
 # Small numbers make a trace easier to follow.
 _PREFERRED_BOUNDS = (1, 10, 1_000)
 
@@ -38,10 +40,11 @@ class Unrolling:
         self._relevant = target.relevant()
         self._solver = z3.SimpleSolver()
         self._layers: list[Layer] = []
+        self._strides: dict[tuple[Label, str, int], float] = {}
         self._taken: dict[tuple[int, Label], Formula] = {}
 
     def paths(self, budget: Budget) -> Iterator[tuple[list[Label], list[Hints]]]:
-        """With values for the payloads. After `OutOfTime`, a new call carries on."""
+        """The shortest first, each with values for its payloads."""
         while len(self._layers) < self._target.horizon:
             step = len(self._layers)
             nodes = self._layers[-1] if self._layers else [0]
@@ -69,6 +72,8 @@ class Unrolling:
                 yield path, self._hints(path, model, [goal, taken], budget)
                 self._solver.add(z3.Implies(goal, z3.Not(taken)))
             self._extend(step, list(nodes))
+            if step >= _LONG:
+                self._bound_changes(step, budget)
 
     def _extend(self, step: int, nodes: list[int]) -> None:
         layer: Layer = defaultdict(list)
@@ -81,6 +86,34 @@ class Unrolling:
             options = [z3.And(self._at(step, n), self._take(step, e)) for n, e in ways]
             self._solver.add(z3.Implies(self._at(step + 1, to), z3.Or(options)))
         self._layers.append(dict(layer))
+
+    def _bound_changes(self, step: int, budget: Budget) -> None:
+        """Says how far each integer can move in one step, whichever label is taken.
+
+        z3 then sees at once that a run is too short, without trying every such run.
+        """
+        labels = {label for ways in self._layers[step].values() for _, label in ways}
+        for name, slot in self._translator.slots.items():
+            for sign in (1, -1) if z3.is_int(slot) else ():
+                for label in labels:
+                    if (label, name, sign) not in self._strides:
+                        stride = self._stride(label, name, sign, budget)
+                        self._strides[label, name, sign] = stride
+                most = max((self._strides[e, name, sign] for e in labels), default=inf)
+                if most < inf:
+                    change = _at_step(step + 1, slot) - _at_step(step, slot)
+                    self._solver.add(sign * change <= most)
+
+    def _stride(self, label: Label, name: str, sign: int, budget: Budget) -> float:
+        relation = self._translator.relation(label)
+        if name not in relation.updates:
+            return inf
+        old, new = relation.updates[name]
+        optimiser = z3.Optimize()
+        optimiser.add(relation.guard)
+        most = optimiser.maximize(sign * (new - old))
+        is_bounded = check(optimiser, budget) and z3.is_int_value(most.value())
+        return int(most.value().as_long()) if is_bounded else inf
 
     def _at(self, step: int, node: int) -> Formula:
         return z3.Bool(f"at{node}@{step}") if step else z3.BoolVal(True)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import ast
+import reprlib
 from collections.abc import Container
+from enum import Enum
 from typing import Any
 
 from fsmgen.model.code import ActiveRef, FieldRef, GlobalRef
 from fsmgen.model.machine import Field, State
 from fsmgen.verify.space.probing import references
 from fsmgen.verify.space.twins import Subject
+from fsmgen.verify.symbolic.freezing import is_huge
 
 
 class Condition:
@@ -37,7 +40,14 @@ class Condition:
                 return None
         except Exception as error:
             return f"the condition raises {type(error).__name__}"
-        return "the condition is false" if self.wanted else "the condition is true"
+        facts = [
+            f"{each.name} is {'active' if each.stored in active else 'not active'}"
+            for each in self.states
+        ]
+        facts += (
+            f"{e.name} is {_shown(getattr(context, e.attribute))}" for e in self.fields
+        )
+        return " and ".join(facts) or f"the condition is {not self.wanted}"
 
     def _plain(self, node: Any) -> Any:
         match node:
@@ -55,6 +65,12 @@ class Condition:
             case list():
                 return list(map(self._plain, node))
         return node
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, Enum):
+        return f"{type(value).__name__}.{value.name}"
+    return "huge" if isinstance(value, int) and is_huge(value) else reprlib.repr(value)
 
 
 def _parsed(text: str) -> ast.expr:

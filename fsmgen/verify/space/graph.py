@@ -6,16 +6,17 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import Any
 
-from fsmgen.verify.budget import Budget
+from fsmgen.verify.budget import Budget, OutOfTime
 from fsmgen.verify.space.labels import ROOT, Label, Node, Offer
-from fsmgen.verify.space.model import Model
+from fsmgen.verify.space.model import Forgotten, Model
 from fsmgen.verify.space.paths import Edge, Edges
+from fsmgen.verify.space.waits import unordered
 from fsmgen.verify.symbolic.freezing import is_huge
 from fsmgen.verify.symbolic.terms import TooComplex
 
 # These bound the memory that a graph takes.
 _MOST_NODES = 2_000_000
-_MOST_EDGES = 12_000_000
+_MOST_EDGES = 8_000_000
 # Nodes between two looks at the clock, while every step is a quick one.
 _BATCH = 200
 _FEWEST_GROWING_VALUES = 5
@@ -53,7 +54,10 @@ class Graph:
         while not (self.closed or self.full) and len(edges) < limit:
             self._took_long = False
             for node in self.nodes[len(edges) : len(edges) + _BATCH]:
-                edges.append(row := self._expand(node))
+                try:
+                    edges.append(row := self._expand(node, budget))
+                except OutOfTime:
+                    return
                 self._edge_count += len(row)
                 if self._took_long:
                     break
@@ -65,7 +69,15 @@ class Graph:
             if not budget.tick(len(self.nodes) - 1):
                 break
 
-    def growing(self) -> frozenset[str]:
+    def worth_forgetting(self) -> Forgotten:
+        """What the model forgets already, and what else keeps the graph from closing."""
+        forgotten, first = self.model.forgotten, self.nodes[:_SAMPLE]
+        orderless = {(state, unordered(pending)) for state, pending in first}
+        if len(orderless) < 0.8 * len(first):
+            return forgotten._replace(timer_order=True)
+        return forgotten._replace(fields=forgotten.fields | self._growing())
+
+    def _growing(self) -> frozenset[str]:
         """The fields that take many values, and new ones in the latest nodes."""
         seen: defaultdict[str, set[Hashable]] = defaultdict(set)
         fresh: set[str] = set()
@@ -81,7 +93,7 @@ class Graph:
                 fresh.clear()
             self.model.twin.mapped(state, note)
         many = (name for name in fresh if len(seen[name]) >= _FEWEST_GROWING_VALUES)
-        return frozenset(many) - self.model.widened
+        return frozenset(many)
 
     def _has_huge_data(self) -> bool:
         values: list[object] = []
@@ -96,7 +108,7 @@ class Graph:
             self.nodes.append(node)
         return number
 
-    def _expand(self, node: Node) -> list[Edge]:
+    def _expand(self, node: Node, budget: Budget) -> list[Edge]:
         model, nodes, numbers = self.model, self.nodes, self.numbers
         state, pending = node
         edges: list[Edge] = []
@@ -124,21 +136,23 @@ class Graph:
                             nodes.append(target)
                         edges.append((label, number))
                     continue
-            edges += self._general(node, offer)
+            edges += self._general(node, offer, budget)
         return edges
 
     def _label(self, offer: Offer, marks: tuple[int, ...]) -> Label:
         offer.labels[marks] = self.model.label(offer, "moved", marks)
         return offer.labels[marks]
 
-    def _general(self, node: Node, offer: Offer) -> list[Edge]:
+    def _general(self, node: Node, offer: Offer, budget: Budget) -> list[Edge]:
         found: list[Edge] = []
         try:
             for label, target in self.model.steps(node, offer):
                 found.append((label, self._number(target)))
                 self._took_long |= label.outcome == "endless" or not self.model.plain
+                if self._took_long:
+                    budget.require()
         except TooComplex:
-            self.gaps[len(self.edges)] = offer.name
+            self.gaps[len(self.edges)] = f"`{offer.name}`"
             self._took_long = True
         here = len(self.edges)
         idle = all(label.outcome == "ignored" and to == here for label, to in found)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from fsmgen.model.machine import Event
-from fsmgen.verify.space.twins import Mark
+from fsmgen.verify.space.twins import ENDLESS, Mark
 from fsmgen.verify.space.waits import Waits, seconds
 from fsmgen.verify.symbolic.terms import Constraint, Term
 
@@ -67,6 +67,8 @@ class Label:
     constraints: tuple[Constraint, ...] = ()
     # The value of each slot of the target.
     slots: Mapping[str, Term] = field(default_factory=dict)
+    # What the step came to before it raised, and was undone.
+    undone: tuple[Mark, ...] = ()
 
     @property
     def name(self) -> str:
@@ -97,4 +99,4 @@ class Label:
 
 
 def is_endless(error: BaseException | None) -> bool:
-    return isinstance(error, RuntimeError) and "does not come to rest" in str(error)
+    return isinstance(error, RuntimeError) and ENDLESS in str(error)

@@ -9,8 +9,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Container, Hashable, Iterator
 from contextlib import suppress
-from functools import partial
-from typing import Any
+from enum import EnumType
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 from fsmgen.model import code
 from fsmgen.model.machine import Constant, Event, Field, Imported, State
@@ -26,18 +27,25 @@ from fsmgen.verify.symbolic import kinds, purity
 from fsmgen.verify.symbolic.branching import Branch, branches
 from fsmgen.verify.symbolic.freezing import LENGTH, Freezer
 from fsmgen.verify.symbolic.interpreter import Interpreter, Raised
-from fsmgen.verify.symbolic.terms import Term, Terms, Variable, fingerprint
+from fsmgen.verify.symbolic.terms import Term, Terms, Variable, fingerprint, is_simple
 
 _SEEN = Label(None, "seen")
+
+
+class Forgotten(NamedTuple):
+    """What a model does not remember, even when it is known, so as to have fewer nodes."""
+
+    fields: frozenset[str] = frozenset()
+    timer_order: bool = False
 
 
 class Model:
     """It is `plain` if all tracked data is concrete; the twin then runs at full speed."""
 
-    def __init__(self, subject: Subject, kept: Slice, widened: frozenset[str]) -> None:
-        """The values of the `widened` fields are not remembered, even when known."""
+    def __init__(self, subject: Subject, kept: Slice, forgotten: Forgotten) -> None:
         self.subject = subject
-        self.widened = widened
+        self.forgotten = forgotten
+        widened = forgotten.fields
         machine, plans = subject.machine, subject.plans
         self.slice = kept
         self.terms = Terms()
@@ -73,6 +81,8 @@ class Model:
         self._answers: dict[str | None, list[Offer]] = {}
         for offer in (each for row in self.offers.values() for each in row):
             self._answers.setdefault(offer.answers, []).append(offer)
+        self._following = cache(self._next_waits)
+        self._summary = cache(Effects.of)
         self._looks: dict[Hashable, list[Label]] = {}
 
     def offered(self, node: Node) -> list[Offer]:
@@ -134,7 +144,10 @@ class Model:
         self._interpreter.branch = Branch(self.terms, [])
         own = self.sliced(state)
         frozen, slots = (own, {}) if self.plain else self._frozen(own)
-        return Label(self.offers[None][0], "moved", slots=slots), (frozen, pending)
+        return Label(self.offers[None][0], "moved", slots=slots), (
+            frozen,
+            self._kept(pending),
+        )
 
     def sliced(self, frame: object) -> Any:
         """A state or an event of the generated module, without its untracked data."""
@@ -171,7 +184,7 @@ class Model:
             if branch and not isinstance(error, Raised) and not is_endless(error):
                 raise
             result, outcome = source, "endless" if is_endless(error) else "raised"
-            marks.clear()
+            marks[:] = sorted(set(marks))
         else:
             outcome = "moved"
         target, effects = result if isinstance(result, tuple) else (result, ())
@@ -184,19 +197,30 @@ class Model:
             pending = ()
         elif effects or offer.answers:
             held = outcome not in ("moved", "ignored")
-            pending = waits.following(pending, offer.answers, effects, held=held)
+            pending = self._following(pending, offer.answers, effects, held)
         constraints = branch.taken() if branch else ()
-        parts = outcome, tuple(marks), Effects.of(effects), constraints
+        parts = outcome, tuple(marks), self._summary(effects), constraints
         key = *parts, *slots.items()
         if key not in offer.labels:
             offer.labels[key] = self.label(offer, *parts, slots)
         return offer.labels[key], (target, pending)
 
+    def _next_waits(
+        self, pending: Waits, answered: str | None, effects: tuple[Any, ...], held: bool
+    ) -> Waits:
+        return self._kept(waits.following(pending, answered, effects, held=held))
+
+    def _kept(self, pending: Waits) -> Waits:
+        return waits.unordered(pending) if self.forgotten.timer_order else pending
+
     def label(
         self, offer: Offer, outcome: Outcome, marks: tuple[int, ...], *rest: Any
     ) -> Label:
         meanings = tuple(self.twin.meanings[each] for each in marks)
-        return Label(offer, outcome, meanings, *rest)
+        label = Label(offer, outcome, meanings, *rest)
+        if label.puts_off:
+            label.marks, label.undone = (), meanings
+        return label
 
     def _frozen(self, state: object) -> tuple[Any, dict[str, Term]]:
         self._freezer.slots = {}
@@ -246,8 +270,7 @@ class Model:
         """Whether it calls nothing imported, and cannot make a value grow quickly."""
         match node:
             case code.GlobalRef(symbol=Imported() | Constant()):
-                value = self.subject.lookup(node.symbol)
-                return _is_simple(type(value)) or type(value) is float
+                return _is_inert(self.subject.lookup(node.symbol))
             case ast.BinOp(op=ast.Mult(), left=left, right=right):
                 return any(isinstance(each, ast.Constant) for each in (left, right))
             case ast.BinOp(op=ast.Pow() | ast.LShift()) | ast.Name(id="pow"):
@@ -262,14 +285,20 @@ class Model:
             if state.fields:
                 owners.append((getattr(module, state.class_name), state.fields))
         return all(
-            _is_simple(kinds.attributes(owner).get(each.attribute, object))
+            _is_small(kinds.attributes(owner).get(each.attribute, object))
             for owner, fields in owners
             for each in fields
             if self.slice.may_track(each.attribute)
         )
 
 
-def _is_simple(kind: kinds.Kind) -> bool:
+def _is_inert(value: object) -> bool:
+    if isinstance(value, tuple | list | frozenset | set):
+        return all(map(_is_inert, value))
+    return isinstance(value, EnumType) or is_simple(value) or type(value) is float
+
+
+def _is_small(kind: kinds.Kind) -> bool:
     values, others = kinds.members(kind)
     if others:
         return others == (int,) and all(each is None for each in values)

@@ -11,12 +11,13 @@ import ast
 import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from types import ModuleType
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from fsmgen.build.loading import LoadedSpec
 from fsmgen.diagnostics import Span
@@ -28,6 +29,12 @@ from fsmgen.plans.plan import Default, Enter, HistoryPlan, Move, Plans, Step
 
 Mark = Transition | State
 
+# The words with which the driver gives a step up.
+ENDLESS = "does not come to rest"
+
+# After how many moves a step is watched for a repeat.
+_WATCHED = range(64, 2_000)
+_LOGS = ("effects", "recent", "_checkpoint")
 _MARK = "_fsmgen_mark"
 _serial_numbers = itertools.count()
 
@@ -169,37 +176,33 @@ class Twin:
             exec(compile(tree, f"<{subject.path}>", "exec", dont_inherit=True), space)
         finally:
             del sys.modules[self.module.__name__]
-        self._frames = {
-            name: each
-            for name, each in space.items()
-            if isinstance(each, type) and each.__module__ == self.module.__name__
-        }
-        self._original = subject.module
-
-    def is_frame(self, value: object) -> bool:
-        """Whether it is a state, an event, a context or a history, in either module."""
-        name = type(value).__name__
-        return (
-            isinstance(value, Struct)
-            and name in self._frames
-            and (
-                type(value) in (self._frames[name], getattr(self._original, name, None))
-            )
+        own = (
+            e for e in space.values() if isinstance(e, type) and issubclass(e, Struct)
         )
+        # A state, an event, a context or a history of either module: its class here.
+        self._frames: dict[type, Any] = {
+            each: frame
+            for frame in own
+            if frame.__module__ == self.module.__name__
+            for each in (frame, getattr(subject.module, frame.__name__, frame))
+        }
+        if "_Step" in space:
+            _stop_loops_early(space["_Step"])
 
     def mapped(
         self, frame: Any, change: Callable[[str, str, Any], object], place: str = ""
     ) -> Any:
         """The twin's own frame, with `change(field name, place, value)` for each datum."""
-        values = {}
-        for name, value in zip(
-            frame.__struct_fields__, structs.astuple(frame), strict=True
-        ):
-            if self.is_frame(value):
+        frames, values = self._frames, {}
+        for name in frame.__struct_fields__:
+            value = getattr(frame, name)
+            if (own := frames.get(type(value))) is None:
+                values[name] = change(name, place + name, value)
+            elif own.__struct_fields__:
                 values[name] = self.mapped(value, change, f"{place}{name}.")
             else:
-                values[name] = change(name, place + name, value)
-        return self._frames[type(frame).__name__](**values)
+                values[name] = value if own is type(value) else own()
+        return frames[type(frame)](**values)
 
     def trace(self, state: object, event: object) -> list[Mark]:
         """What the original's step does. It must be one that does not raise."""
@@ -213,6 +216,23 @@ class Twin:
         self.marks.clear()
         step()
         return [self.meanings[each] for each in self.marks]
+
+
+def _stop_loops_early(driver: Any) -> None:
+    """A step that is back where it was would only run on to the driver's limit."""
+    take = driver.take
+
+    def watchful(step: Any, event: object) -> object:
+        if event is None and (count := len(step.recent)) in _WATCHED:
+            now = {k: copy(v) for k, v in vars(step).items() if k not in _LOGS}
+            since, then = getattr(step, "_checkpoint", (0, None))
+            if now == then and count > since:
+                raise RuntimeError(ENDLESS)
+            if count > 2 * since:
+                step._checkpoint = count, now
+        return take(step, event)
+
+    driver.take = watchful
 
 
 def _unchanged(name: str, place: str, value: object) -> object:

@@ -66,6 +66,11 @@ def following(
     return tuple(pending[name] for name in sorted(pending))
 
 
+def unordered(waits: Waits) -> Waits:
+    """Any of these timers may fire first."""
+    return tuple(e._replace(delay=e.delay and 1.0, after=frozenset()) for e in waits)
+
+
 def _start(
     pending: dict[str, Wait], name: str, delay: float | None, started: set[str]
 ) -> None:

@@ -141,7 +141,7 @@ def _classes(kind: kinds.Kind) -> tuple[type, ...]:
 
 
 def _as_test(term: Term) -> tuple[Term, Operation, object]:
-    if term.operation in COMPARISONS and term.operation:
+    if term.operation and term.operation in COMPARISONS:
         subject, other = term.arguments
         if type(other) in (int, str) or (type(other) is float and math.isfinite(other)):
             return subject, term.operation, other

@@ -95,7 +95,31 @@ class Interpreter:
             if value.operation is operator.add and is_sized(value.kind):
                 sizes = map(self.length, value.arguments)
                 return self._apply(operator.add, *sizes, kind=int)
+            if value.operation is operator.getitem and is_sized(value.kind):
+                whole, part = value.arguments
+                if isinstance(part, slice) and part.step is None:
+                    return self._slice_length(self.length(whole), part)
         return self._known(self._apply(len, value, kind=int))
+
+    def _slice_length(self, size: Any, part: slice) -> Any:
+        def place(bound: int | None, default: Any) -> Any:
+            if bound is None:
+                return default
+            if bound >= 0:
+                return self._extreme(ast.Lt, [bound, size])
+            return self._extreme(
+                ast.Gt, [0, self._apply(operator.add, size, bound, kind=int)]
+            )
+
+        ends = place(part.stop, size), place(part.start, 0)
+        return self._extreme(ast.Gt, [0, self._apply(operator.sub, *ends, kind=int)])
+
+    def _extreme(self, relation: type, numbers: list[Any]) -> Any:
+        best = numbers[0]
+        for each in numbers[1:]:
+            if self.truth(self._compare(relation, each, best)):
+                best = each
+        return best
 
     def _known(self, value: Any) -> Any:
         return self.branch.known.get(value, value) if isinstance(value, Term) else value
@@ -342,12 +366,7 @@ class Interpreter:
             return (self._apply(operator.neg, best, kind=int) if flip else best,)
         if len(given) == 1 or callee not in (min, max):
             return None
-        for each in given[1:]:
-            if self.truth(
-                self._compare(ast.Lt if callee is min else ast.Gt, each, best)
-            ):
-                best = each
-        return (best,)
+        return (self._extreme(ast.Lt if callee is min else ast.Gt, given),)
 
     def _record(self, kind: Any, record: Record, node: ast.Call) -> Any:
         names = [each.attribute for each in record.fields]

@@ -8,9 +8,9 @@ import math
 import sys
 import types
 import typing
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache
-from typing import Any, NamedTuple, get_args, get_origin
+from typing import Any, NamedTuple, cast, get_args, get_origin
 
 from msgspec import Struct
 
@@ -18,6 +18,9 @@ Kind = Any
 
 # A record with more values than this is split one field at a time, as it is read.
 _MOST_VALUES = 256
+
+
+_origin: Callable[[Kind], Any] = get_origin
 
 
 class Members(NamedTuple):
@@ -29,18 +32,18 @@ class Members(NamedTuple):
 
 def bare(kind: Kind) -> Kind:
     """The type without `Annotated`, `NewType` or an alias around it."""
-    if get_origin(kind) is typing.Annotated:
+    if _origin(kind) is typing.Annotated:
         return bare(get_args(kind)[0])
     if isinstance(kind, typing.NewType):
         return bare(kind.__supertype__)
     if type(kind).__name__ == "TypeAliasType":
         return bare(kind.__value__)
-    known = kind is None or isinstance(kind, type) or get_origin(kind)
+    known = kind is None or isinstance(kind, type) or _origin(kind)
     return kind if known and kind is not Any else object
 
 
 def class_of(kind: Kind) -> type:
-    origin = get_origin(kind) or kind
+    origin = _origin(kind) or kind
     return origin if isinstance(origin, type) else object
 
 
@@ -51,20 +54,24 @@ def excludes_none(kind: Kind) -> bool:
 
 
 def members(kind: Kind, within: tuple[Kind, ...] = ()) -> Members:
-    kind = bare(kind)
+    return _members(bare(kind), within)
+
+
+@cache
+def _members(kind: Kind, within: tuple[Kind, ...]) -> Members:
     if kind is None or kind is types.NoneType:
         return Members((None,), ())
     if kind is bool:
         return Members((False, True), ())
-    if get_origin(kind) is typing.Literal:
+    if _origin(kind) is typing.Literal:
         return Members(get_args(kind), ())
-    if get_origin(kind) in (types.UnionType, typing.Union):
+    if _origin(kind) in (types.UnionType, typing.Union):
         parts = [members(each, within) for each in get_args(kind)]
         values = tuple(value for part in parts for value in part.values)
         kinds = tuple(each for part in parts for each in part.kinds)
         return Members((), (object,)) if object in kinds else Members(values, kinds)
     if isinstance(kind, enum.EnumType) and not issubclass(kind, enum.Flag):
-        listed: list[object] = list(kind)
+        listed: list[object] = list(cast(Any, kind))
         if listed:
             return Members(tuple(listed), ())
     if kind not in within and (values := _products(kind, (*within, kind))):
@@ -75,7 +82,7 @@ def members(kind: Kind, within: tuple[Kind, ...] = ()) -> Members:
 def _products(kind: Kind, within: tuple[Kind, ...]) -> tuple[object, ...]:
     """Every value of a small record or tuple; none for any other type."""
     record = is_record(kind)
-    if not record and (get_origin(kind) is not tuple or ... in get_args(kind)):
+    if not record and (_origin(kind) is not tuple or ... in get_args(kind)):
         return ()
     declared = attributes(kind).values() if record else get_args(kind)
     parts = [members(each, within) for each in declared]
@@ -109,7 +116,7 @@ def attributes(owner: Any) -> dict[str, Kind]:
     return {
         name: bare(hint)
         for name, hint in hints.items()
-        if get_origin(hint) is not typing.ClassVar
+        if _origin(hint) is not typing.ClassVar
     }
 
 

@@ -22,7 +22,17 @@ Operation = Callable[..., Any]
 
 _DEEPEST = 120
 _SIMPLE = {type(None), bool, int, str}
-_SCALARS = (str, bytes, float, Decimal, date, time, timedelta, range, slice)
+_SCALARS: tuple[type, ...] = (
+    str,
+    bytes,
+    float,
+    Decimal,
+    date,
+    time,
+    timedelta,
+    range,
+    slice,
+)
 
 
 class TooComplex(Exception):
@@ -96,7 +106,7 @@ class Terms:
         return self._made[key]
 
 
-def fingerprint(value: object) -> Hashable:
+def fingerprint(value: object) -> tuple[object, ...]:
     """Equal only for values that nothing tells apart, unlike `1` and `1.0`."""
     if isinstance(value, Term) or is_simple(value):
         return type(value), value
@@ -108,7 +118,7 @@ def fingerprint(value: object) -> Hashable:
         return type(value), *map(fingerprint, value.items())
     if isinstance(value, Struct):
         return type(value), *map(fingerprint, structs.astuple(value))
-    return _Identity(value)
+    return (_Identity(value),)
 
 
 def is_simple(value: object) -> bool:

@@ -31,12 +31,12 @@ def follow(model: Model, path: Sequence[Label], lines: Sequence[Line]) -> Run:
     # The steps from here on were taken with no input of their own.
     unclaimed = 1
     for label, line, time in zip(path[1:], lines[1:], times[1:], strict=False):
-        names = [each.step.event.NAME for each in run.steps[unclaimed:]]
+        names = run.events(unclaimed)
         if label.name not in names:
             if not _give(run, label, line, time):
                 break
             unclaimed += len(names)
-            names = [each.step.event.NAME for each in run.steps[unclaimed:]]
+            names = run.events(unclaimed)
         if label.name not in names:
             break
         unclaimed += names.index(label.name) + 1

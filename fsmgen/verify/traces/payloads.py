@@ -85,8 +85,9 @@ class Payloads:
                 return attempt
             elif miss.position > position:
                 stack.append((miss.position, self._mended(path, attempt, miss)))
-            if not stack or not budget.left:
+            if not stack:
                 break
+            budget.require()
         return None
 
     def _varied(

@@ -7,6 +7,7 @@ from copy import copy
 from typing import Any, NamedTuple
 
 from fsmgen.runtime import Runaway, Step
+from fsmgen.runtime.machine import name_of
 from fsmgen.runtime.runner import MAX_STEPS
 from fsmgen.simulator.simulation import BadInput, Outcome, Simulation, StartFailed
 from fsmgen.simulator.starting import context_arguments
@@ -65,6 +66,10 @@ class Run:
         self.inputs.append(line)
         self._note(outcome)
         return True
+
+    def events(self, first: int) -> list[str]:
+        """The names of the events of the steps from `first` on."""
+        return [name_of(each.step.event) for each in self.steps[first:]]
 
     def wait_until(self, moment: float) -> bool:
         span = round(max(0, moment - self.simulation.now), 6)

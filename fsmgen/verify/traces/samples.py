@@ -143,7 +143,7 @@ class Sampler:
             yield from ([item] * n for n in _numbers(int, pool) if 0 < n <= _LONGEST)
 
 
-def fields_of(owner: type) -> dict[str, tuple[str, Kind]]:
+def fields_of(owner: Any) -> dict[str, tuple[str, Kind]]:
     """By attribute, each field's key in JSON and its type."""
     if issubclass(owner, Struct):
         return {e.name: (e.encode_name, e.type) for e in structs.fields(owner)}

@@ -12,7 +12,8 @@ from fsmgen.verify.space.model import Model
 from fsmgen.verify.traces.payloads import Payloads
 from fsmgen.verify.traces.runs import Line, Run
 
-_MOST_RUNS = 20_000
+_MOST_RUNS = 10_000
+_MOST_INPUTS = 40
 
 
 def short_runs(
@@ -39,12 +40,14 @@ def short_runs(
     batches = deque[Iterator[Run]]([(Run(model, each) for each in contexts)])
     seen: set[Hashable] = set()
     for _ in range(_MOST_RUNS):
-        if not batches or not budget.tick():
+        if not batches:
             return
+        budget.require()
         if (run := next(batches[0], None)) is None:
             batches.popleft()
             continue
         yield run
-        if run.steps and (key := (run.keys[-1], memory(run))) not in seen:
+        can_go_on = run.steps and len(run.inputs) < _MOST_INPUTS
+        if can_go_on and (key := (run.keys[-1], memory(run))) not in seen:
             seen.add(key)
             batches.append(longer(run))

@@ -1,0 +1,3 @@
+from tests.build.projects import project
+
+__all__ = ["project"]

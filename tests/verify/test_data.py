@@ -1,0 +1,185 @@
+"""Payloads, results and imported functions can be any value of their type."""
+
+import pytest
+
+from tests.verify.verifying import Verified
+
+HELPERS = """
+def is_magic(number: int) -> bool: return number == 987_654_321_987
+def is_small(number: int) -> bool: return number < 5
+def clamp(number: int) -> int: return max(number, 0)
+"""
+
+
+def gate(fields, guard, preamble=""):
+    return Verified(f"""
+        {preamble}
+        event try_it({fields})
+        state Shut {{ on try_it if {guard} -> Open }}
+        final state Open
+        check never active(Open)
+    """)
+
+
+@pytest.mark.parametrize(
+    ("fields", "guard"),
+    [
+        ("a: bool, b: bool", "event.a and not event.b"),
+        ("tier: Tier | None", "event.tier == Tier.PRO"),
+        ("n: int | None", "event.n is not None and event.n * 3 == 51"),
+        ("x: float", "0.25 < event.x < 0.26"),
+        ("x: Decimal", "event.x * 2 == 7"),
+        ("text: str", 'event.text.startswith("adm") and len(event.text) > 5'),
+        ("a: str, b: str", 'event.a == event.b and event.a != ""'),
+        ("lines: list[Line]", "event.lines and event.lines[0].quantity > 7"),
+        ("counts: dict[str, int]", '"k" in event.counts'),
+        ("pair: tuple[int, bool]", "event.pair[1] and event.pair[0] == 42"),
+        ("event: int, at: datetime", "event.event in range(30, 40)"),
+        ("n: Annotated[int, Meta(gt=5)], id: UUID", "event.n < 9"),
+    ],
+)
+def test_a_payload_that_opens_the_gate_is_found(fields, guard):
+    found = gate(
+        fields,
+        guard,
+        """
+        from datetime import datetime
+        from decimal import Decimal
+        from typing import Annotated
+        from uuid import UUID
+        from msgspec import Meta
+        enum Tier { FREE, PRO }
+        record Line(sku: str, quantity: int = 1)
+        """,
+    )
+    assert found.events() == ["try_it"]
+    assert found.end()["active"] == ["Open"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "guard"),
+    [
+        ("a: bool", "event.a and not event.a"),
+        ("n: int", "3 < event.n < 4"),
+        ("a: int, b: int", "event.a < event.b < event.a"),
+        ("text: str", 'event.text == "a" and event.text in ("b", "c")'),
+        ("items: list[int]", "len(event.items[1:]) > len(event.items)"),
+    ],
+)
+def test_a_gate_that_no_payload_opens_is_proved_shut(fields, guard):
+    found = gate(fields, guard)
+    assert found.statuses == ["proved"]
+    assert found.unreachable[-1] == "`Open` is unreachable: no run enters it"
+
+
+def test_what_only_nan_breaks_is_not_proved():
+    found = gate("x: float", "not event.x > 0 and not event.x <= 0")
+    assert found.statuses == ["unknown"]
+    assert found.unreachable == []
+
+
+def test_decimal_sums_keep_their_sign():
+    found = Verified("""
+        from decimal import Decimal
+        context(total: Decimal = Decimal("0"))
+        event add(amount: Decimal); event take(amount: Decimal)
+        state Open {
+          on add if event.amount > 0 { total += event.amount }
+          on take if event.amount <= total { total -= event.amount }
+        }
+        check always total >= 0
+        check always total < 100
+    """)
+    assert found.statuses == ["proved", "violated"]
+
+
+def test_a_list_is_followed_by_its_length():
+    found = Verified("""
+        context(items: list[str] = [])
+        event push(item: str); event pop
+        state Stack {
+          on push if len(items) < 3 { items += [event.item] }
+          on pop { items = items[:-1] }
+        }
+        check always len(items) <= 3
+        check always len(items) <= 2
+    """)
+    assert found.statuses == ["proved", "violated"]
+    assert found.events(1) == ["push"] * 3
+
+
+def test_a_history_remembers_its_data():
+    found = Verified("""
+        event set(k: int); event pause; event resume; event go
+        state Playing {
+          deep history Last
+          on pause -> Paused
+          state Level(n: int = 0) {
+            on set if event.k > 0 { n = event.k }
+            on go if n < 0 -> Lost
+            on go if n == 9 and paused -> Won
+          }
+        }
+        context(paused: bool = False)
+        state Paused { on set {}; on resume -> Last { paused = True } }
+        final state Lost
+        final state Won
+        check never active(Lost)
+        check never active(Won)
+    """)
+    assert found.statuses == ["proved", "violated"]
+    assert len(found.inputs(1)) == 4
+    assert found.end(1)["active"] == ["Won"]
+
+
+def test_a_step_that_raises_changes_nothing_but_a_check_that_raises_fails():
+    found = Verified("""
+        context(n: int = 3)
+        event go
+        action show(share: int)
+        state A { on go { n -= 1; show(6 // n) } }
+        check always n > 0
+        check always 6 // (n - 1) > 0
+    """)
+    assert found.statuses == ["proved", "violated"]
+    assert "ZeroDivisionError" in found.verdicts[1].reason
+
+
+def test_nothing_is_proved_of_a_machine_that_cannot_start():
+    found = Verified("""
+        context(n: int = 0)
+        final state A { entry { n = 1 // n } }
+        check always n > 0
+    """)
+    assert found.statuses == ["unknown"]
+    assert "start raises" in found.verdicts[0].reason
+
+
+@pytest.fixture
+def helpers(tmp_path, monkeypatch):
+    (tmp_path / "opaque_helpers.py").write_text(HELPERS)
+    monkeypatch.syspath_prepend(tmp_path)
+    return "from opaque_helpers import is_magic, is_small, clamp"
+
+
+def test_what_depends_on_an_opaque_function_is_unknown(helpers):
+    found = Verified(f"""
+        {helpers}
+        context(n: int = 0)
+        event guess(k: int); event set(k: int)
+        state Shut {{ on guess if is_magic(event.k) -> Open; on set {{ n = clamp(event.k) }} }}
+        final state Open
+        check never active(Open)
+        check reachable Open
+        check always n >= 0
+        check Shut before Open
+    """)
+    assert found.statuses == ["unknown", "unknown", "unknown", "proved"]
+    names = [each.reason.rpartition(": ")[2] for each in found.verdicts[:3]]
+    assert names == ["`is_magic`", "`is_magic`", "`clamp`"]
+    assert found.unreachable == []
+
+
+def test_a_violation_that_the_real_function_allows_is_reported(helpers):
+    found = gate("k: int", "is_small(event.k)", helpers)
+    assert found.end()["active"] == ["Open"]
