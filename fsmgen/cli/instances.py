@@ -74,6 +74,8 @@ def _matching(
         after = ""
         while page := database.read(partial(find, machine=machine, after=after)):
             yield from page
+            if len(page) < _PAGE:
+                break
             after = page[-1].id
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from fsmgen.durable.change import Kind
 from fsmgen.durable.connecting import Location, database_at
-from fsmgen.durable.dispatch import AnyLedger, Shift
+from fsmgen.durable.dispatch import Shift
 from fsmgen.durable.engine import Engine
 from fsmgen.durable.errors import StoreError
 from fsmgen.durable.jobs import Retries
-from fsmgen.durable.ledger import Ledger
+from fsmgen.durable.ledger import AnyLedger, Ledger
 from fsmgen.durable.sqlite import Synchronous
 from fsmgen.durable.sweep import Upgraded, upgrade
 from fsmgen.runtime import Clock, Listener, Machine

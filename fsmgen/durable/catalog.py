@@ -69,12 +69,8 @@ class PendingJob(Struct, frozen=True):
 
 
 def machines(cursor: Cursor) -> list[str]:
-    """One look into the index for each name, however many instances there are."""
-    names = [""]
-    query = "SELECT min(machine) FROM fsmgen_instances WHERE machine > ?"
-    while name := cursor.execute(query, (names[-1],)).fetchone()[0]:
-        names.append(name)
-    return names[1:]
+    query = f"{_distinct('machine', 'TRUE')} SELECT name FROM names WHERE name > ''"
+    return [name for name, in cursor.execute(query).fetchall() if isinstance(name, str)]
 
 
 def find(
@@ -101,7 +97,8 @@ def find(
         cursor.execute(query, (machine, after, *choice, most)).fetchall()
         for choice in choices
     ]
-    return [Summary(*row) for row in islice(heapq.merge(*pages), limit)]
+    merged = heapq.merge(*pages, key=lambda row: str(row[1]))
+    return [Summary(*row) for row in islice(merged, limit)]
 
 
 def counts(
@@ -132,7 +129,8 @@ def history(
     if last is not None and last < 0:
         raise ValueError(f"cannot give the last {last} steps")
     rows = cursor.execute(
-        "SELECT number, time, version, cause, source, target, jobs, note, key, data"
+        "SELECT number, time, version, cause, source, target, CAST(jobs AS TEXT),"
+        " note, key, CAST(data AS TEXT)"
         " FROM fsmgen_history WHERE instance = ? ORDER BY number DESC LIMIT ?",
         (serial_of(cursor, machine, id), _NO_LIMIT if last is None else last),
     ).fetchall()
@@ -199,21 +197,27 @@ def _labels(cursor: Cursor, machine: str, state: str) -> list[str]:
 
 
 def _configurations(cursor: Cursor, machine: str) -> Iterator[tuple[str, list[str]]]:
-    """Each value of the `state` column and its active states, by one look for each."""
-    label = ""
-    while found := cursor.execute(
-        "SELECT state, active FROM fsmgen_instances WHERE machine = ? AND state > ?"
-        " ORDER BY state LIMIT 1",
-        (machine, label),
-    ).fetchone():
-        if not isinstance(found[0], str):
-            # Damage has made it a blob, and those come after all text.
-            return
-        label, active = found
+    """Each value of the `state` column, and its active states."""
+    for label, active in cursor.execute(
+        f"{_distinct('state', 'machine = ?')} SELECT CAST(name AS TEXT), (SELECT active"
+        " FROM fsmgen_instances WHERE machine = ? AND state >= name"
+        " AND substr(active, 1, 1) = '[' ORDER BY state LIMIT 1)"
+        " FROM names WHERE name > ''",
+        (machine,) * 3,
+    ).fetchall():
         try:
             yield label, msgspec.json.decode(active, type=list[str])
         except (TypeError, ValueError):
             yield label, label.split(",")
+
+
+def _distinct(column: str, condition: str) -> str:
+    """A table `names` of a column's values, by one look into the index for each."""
+    least = f"SELECT min({column}) FROM fsmgen_instances WHERE {condition}"
+    return (
+        f"WITH RECURSIVE names (name) AS ({least} UNION ALL"
+        f" SELECT ({least} AND {column} > name) FROM names WHERE name IS NOT NULL)"
+    )
 
 
 def serial_of(cursor: Cursor, machine: str, id: str, *, lock: bool = False) -> int:

@@ -27,6 +27,7 @@ SELECT_ROW = (
     "SELECT serial, id, version, state, steps, due, fault,"
     " CAST(agenda AS BLOB), CAST(data AS BLOB) FROM fsmgen_instances"
 )
+LOCK_ROW = f"{SELECT_ROW} WHERE serial = ? /*postgres FOR UPDATE */"
 
 
 class Row(NamedTuple):
@@ -57,7 +58,8 @@ class Kind(Generic[S, E]):
         return msgspec.json.encode(sorted(self.machine.active(state))).decode()
 
     def check_version(self, row: Row) -> None:
-        if row.version > self.version:
+        # Any other type is damage, which loading or saving the row will find.
+        if isinstance(row.version, int) and row.version > self.version:
             raise NewerVersion(self.name, row.id, row.version, self.version)
 
     def state_in(self, row: Row) -> S:
@@ -88,6 +90,8 @@ class Change(Generic[S, E]):
         self.row = row
         state = kind.state_in(row)
         try:
+            # SQLite lets a column hold any type.
+            msgspec.convert(row.steps, int)
             if is_older := row.version < kind.version:
                 agenda = load_older_agenda(kind.machine, row.version, state, row.agenda)
                 machine.to_json(state)

@@ -64,6 +64,10 @@ class Database(ABC):
     def _is_lost(self, cursor: Cursor) -> bool:
         return False
 
+    def _reset(self, cursor: Cursor) -> None:
+        """Make a connection fit for use after an exception."""
+        cursor.connection.rollback()
+
     def _lock_schema(self, cursor: Cursor) -> None:  # noqa: B027
         """Keep other processes from creating the tables, if `BEGIN` does not."""
 
@@ -89,12 +93,24 @@ class Database(ABC):
         with self._reading:
             return self._run(work, False)
 
+    def read_queue(self, work: Work[T]) -> T:
+        """A read that must go by the indexes, whatever the statistics say."""
+        return self.read(work)
+
     def write(self, work: Work[T], connection: object = None) -> T:
         """Run `work` as a transaction, or as a part of the one on `connection`."""
         if connection is not None:
             return self._join(work, connection)
         with self._writing:
             return self._run(work, True)
+
+    def write_claim(self, work: Work[T]) -> T:
+        """A transaction that matters only as long as this process lives."""
+        return self.write(work)
+
+    def write_renewal(self, work: Work[T]) -> T:
+        """Like `write_claim`, but it must not queue behind those that wait for a row."""
+        return self.write_claim(work)
 
     def _run(self, work: Work[T], writes: bool) -> T:
         try:
@@ -123,7 +139,7 @@ class Database(ABC):
 
     def _recover(self, cursor: Cursor) -> None:
         try:
-            cursor.connection.rollback()
+            self._reset(cursor)
             self._idle.append(cursor)
         except self.Error:
             cursor.connection.close()

@@ -22,6 +22,11 @@ class Engine:
         # Called, from any thread, when there may be new work.
         self.wakers: set[Callable[[], object]] = set()
 
+    def next_attempt(self, attempts: int) -> float | None:
+        """When to try an action again, or None to park it."""
+        wait = self.retries.wait_after(attempts)
+        return None if wait is None else self.clock.now() + wait
+
     def wake(self) -> None:
         for wake in self.wakers.copy():
             wake()

@@ -133,9 +133,17 @@ def fail(cursor: Cursor, claim: Claim, due: float | None, error: str) -> None:
 
 
 def renew(cursor: Cursor, claim: Claim, until: float) -> bool:
-    """False if the job has been cancelled, or taken over."""
-    query = f"UPDATE fsmgen_jobs SET due = ? {_OURS}"
-    return cursor.execute(query, (until, *_ours(claim))).rowcount == 1
+    """False if the job has been cancelled, or taken over.
+
+    A locked row is passed over: nobody can claim it, and other leases must not wait.
+    """
+    cursor.execute(
+        "UPDATE fsmgen_jobs SET due = ? WHERE (instance, token) IN (SELECT instance, token"
+        f" FROM fsmgen_jobs {_OURS} /*postgres FOR UPDATE SKIP LOCKED */)",
+        (until, *_ours(claim)),
+    )
+    query = f"SELECT 1 FROM fsmgen_jobs {_OURS}"
+    return bool(cursor.execute(query, _ours(claim)).fetchall())
 
 
 def give_back(cursor: Cursor, claim: Claim, now: float) -> None:

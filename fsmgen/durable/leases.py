@@ -6,10 +6,9 @@ thread exists only while there are claims.
 
 import logging
 import threading
-from functools import partial
 
 from fsmgen.durable import jobs
-from fsmgen.durable.database import Database
+from fsmgen.durable.database import Cursor, Database
 from fsmgen.durable.errors import StoreError
 from fsmgen.durable.jobs import Claim
 from fsmgen.runtime import Clock
@@ -71,11 +70,13 @@ class Leases:
                 if not self._held:
                     self._thread = None
                     return
-            for claim in self._claims():
-                until = self._clock.now() + self.seconds
-                renew = partial(jobs.renew, claim=claim, until=until)
-                try:
-                    if not self._database.write(renew):
-                        self._lose(claim)
-                except StoreError as error:
-                    logger.warning("could not renew a lease: %s", error)
+            try:
+                for claim in self._database.write_renewal(self._renew):
+                    self._lose(claim)
+            except StoreError as error:
+                logger.warning("could not renew the leases: %s", error)
+
+    def _renew(self, cursor: Cursor) -> list[Claim]:
+        """Returns the claims that have been lost."""
+        until = self._clock.now() + self.seconds
+        return [each for each in self._claims() if not jobs.renew(cursor, each, until)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, Generic
+from typing import Any, Generic, TypeAlias
 
 from msgspec import structs
 
@@ -128,6 +128,9 @@ class Ledger(Generic[S, E]):
         if change.steps:
             change.save(cursor)
         return change, complaint
+
+
+AnyLedger: TypeAlias = Ledger[Any, Any]
 
 
 def check_name(what: str, name: Any) -> None:

@@ -13,7 +13,7 @@ from psycopg.pq import TransactionStatus
 from psycopg.rows import tuple_row
 
 from fsmgen.durable import schema
-from fsmgen.durable.database import Cursor, Database
+from fsmgen.durable.database import Cursor, Database, T, Work
 from fsmgen.durable.errors import StoreError
 
 _MOST_CONNECTIONS = 10
@@ -30,7 +30,12 @@ _WELL_FORMED = re.compile(r"\w+://([^@/]*@)?[^@/?]*(/[^@?]*)?(\?.*)?")
 
 
 class Postgres(Database):
-    BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
+    # A queue's statistics are always out of date. Left to them, the planner sorts the whole
+    # backlog to find each next job. LOCAL, because a pooler may share the session.
+    BEGIN = (
+        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL enable_sort = off;"
+        " SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
+    )
     FIND_FORMAT = (
         "SELECT 1 FROM pg_tables"
         " WHERE tablename = 'fsmgen_format' AND schemaname = current_schema()"
@@ -45,12 +50,19 @@ class Postgres(Database):
     def __init__(self, url: str, create: bool) -> None:
         super().__init__("the PostgreSQL database", create)
         self._settings: dict[str, Any] = _DEFAULTS | _parse(url)
+        self._settings["client_encoding"] = "utf8"
         self._reading = self._writing = threading.Semaphore(_MOST_CONNECTIONS)
 
     def for_thread(self, connection: object) -> object:
         if isinstance(connection, psycopg.AsyncConnection):
             return _AwaitingCursor(connection, asyncio.get_running_loop())
         return connection
+
+    def read_queue(self, work: Work[T]) -> T:
+        return self.write(work)
+
+    def write_renewal(self, work: Work[T]) -> T:
+        return self._run(work, True)
 
     def _connect(self) -> Cursor:
         return _Cursor(psycopg.connect(autocommit=True, **self._settings))
@@ -73,9 +85,12 @@ class Postgres(Database):
 
 
 class _Cursor:
+    # Not the connection's own kind, which may want other placeholders.
+    KIND: Any = psycopg.Cursor
+
     def __init__(self, connection: Any) -> None:
         self.connection = connection
-        self._cursor = connection.cursor(row_factory=tuple_row)
+        self._cursor = self.KIND(connection, row_factory=tuple_row)
 
     @property
     def rowcount(self) -> int:
@@ -96,6 +111,8 @@ class _Cursor:
 
 
 class _AwaitingCursor(_Cursor):
+    KIND = psycopg.AsyncCursor
+
     def __init__(self, connection: Any, loop: asyncio.AbstractEventLoop) -> None:
         super().__init__(connection)
         self._loop = loop

@@ -43,6 +43,8 @@ def prune(
     count, last = 0, ""
     while batch := database.read(partial(_batch_after, machine, last)):
         count += database.write(partial(delete, [serial for _, serial in batch]))
+        if len(batch) < _BATCH:
+            break
         last = batch[-1][0]
     return count
 

@@ -5,11 +5,12 @@ import sqlite3
 import threading
 import time
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
 from fsmgen.durable import schema
-from fsmgen.durable.database import Cursor, Database
+from fsmgen.durable.database import Cursor, Database, T, Work
 from fsmgen.durable.errors import StoreError
 
 Synchronous: TypeAlias = Literal["full", "normal"]
@@ -33,6 +34,7 @@ class SQLite(Database):
             raise ValueError(f'synchronous is "full" or "normal", not {synchronous!r}')
         super().__init__(path, create)
         self._synchronous = synchronous
+        self._set_synchronous = f"PRAGMA synchronous = {synchronous}"
         self._in_memory = path == _MEMORY
         mode = "rwc" if create else "rw"
         file = f"{Path(path).absolute().as_uri()}?mode={mode}"
@@ -46,22 +48,46 @@ class SQLite(Database):
         if not self._in_memory:
             super().before_fork()
 
+    def write_claim(self, work: Work[T]) -> T:
+        """It needs no fsync: a power cut that undoes it ends every worker of this file."""
+
+        def unsynced(cursor: Cursor) -> T:
+            cursor.execute("PRAGMA synchronous = normal")
+            cursor.execute(self.BEGIN)
+            result = work(cursor)
+            cursor.execute("COMMIT")
+            cursor.execute(self._set_synchronous)
+            return result
+
+        with self._writing:
+            return self._run(unsynced, False)
+
+    def _reset(self, cursor: Cursor) -> None:
+        super()._reset(cursor)
+        cursor.execute(self._set_synchronous)
+
     def _connect(self) -> Cursor:
         if not self._create and not os.path.exists(self.label):
             raise StoreError(f"there is no file {self.label}")
-        cursor = sqlite3.connect(
+        connection = sqlite3.connect(
             self._address,
             timeout=_LOCK_TIMEOUT,
             isolation_level=None,
             check_same_thread=False,
             uri=True,
-        ).cursor()
-        cursor.execute(f"PRAGMA synchronous = {self._synchronous}")
+        )
+        # Or one damaged name would fail every query that meets its row.
+        connection.text_factory = partial(str, errors="replace")
+        cursor = connection.cursor()
+        cursor.execute(self._set_synchronous)
         # On macOS a plain fsync stops at the drive's cache.
         cursor.execute(f"PRAGMA fullfsync = {self._synchronous == 'full'}")
         return cursor
 
     def _check_format(self, cursor: Cursor) -> None:
+        if self._create and cursor.execute("PRAGMA page_count").fetchall() == [(0,)]:
+            # Only a new file can be told to give back what pruning and finished jobs free.
+            cursor.execute("PRAGMA auto_vacuum = full")
         super()._check_format(cursor)
         deadline = time.monotonic() + _LOCK_TIMEOUT
         while True:

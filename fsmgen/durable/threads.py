@@ -33,7 +33,7 @@ def working(shift: Shift, concurrency: int, poll: float) -> Iterator[None]:
         try:
             _run(shift, claim)
         except BaseException:
-            logger.exception("could not store how a job ended; it will be run again")
+            logger.exception("a job was left unfinished, and will be run again")
 
     def work() -> None:
         running: list[Future[None]] = []

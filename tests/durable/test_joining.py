@@ -41,9 +41,12 @@ def test_a_commit_stores_both(place, orders, connection, store, actions):
 
 def test_the_callers_row_factory_and_autocommit_are_respected(place, orders):
     if place.is_postgres:
+        from psycopg import RawCursor
         from psycopg.rows import dict_row
 
-        opened = place.connect(autocommit=True, row_factory=dict_row)
+        opened = place.connect(
+            autocommit=True, row_factory=dict_row, cursor_factory=RawCursor
+        )
     else:
         opened = place.connect(isolation_level=None)
     with opened as connection:

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from fsmgen.durable import Store
-from tests.durable.machines import CHAT, Recorder, machine, order
+from tests.durable.machines import Recorder, machine, order
 
 
 def ids(summaries):
@@ -93,21 +93,34 @@ def test_deleting_leaves_nothing_behind(place, orders):
         assert place.sql(f"SELECT * FROM fsmgen_{table}") == []
 
 
-def test_a_thousand_turns_take_less_than_a_megabyte(sqlite):
-    chat = machine(CHAT)
+def test_a_thousand_turns_take_less_than_a_megabyte_and_pruning_frees_it(sqlite):
+    chat = machine("""
+        machine Chat
+        context(messages: list[str] = [])
+        event say(text: str)
+        task answer(messages: list[str]) -> str
+        state Waiting { on say -> Thinking { messages += [event.text] } }
+        state Thinking {
+          run answer(messages)
+          on answer.done -> Waiting { messages += [event.result] }
+          on answer.failed -> Waiting
+        }""")
 
-    class Screen:
-        def show(self, messages):
-            pass
+    class Assistant:
+        def answer(self, messages):
+            return f"{len(messages):100}"
 
     with Store(sqlite.location, synchronous="normal") as store:
-        chats = store.machine(chat, Screen())
+        chats = store.machine(chat, Assistant())
         chats.start("c", chat.start())
         for turn in range(1000):
-            chats.send("c", chat.SayEvent(f"{turn:200}"))
+            chats.send("c", chat.SayEvent(f"{turn:100}"), key=f"{turn:36}")
             chats.settle("c")
-        assert len(chats.history("c")) == 1001
+        assert len(chats.history("c")) == 2001
     assert os.path.getsize(sqlite.location) <= 1_000_000
+    with Store(sqlite.location) as store:
+        store.machine(chat, Assistant()).prune(keep=10)
+    assert os.path.getsize(sqlite.location) <= 400_000
 
 
 def test_sending_polling_and_finding_never_scan_the_waiting_instances(
