@@ -40,7 +40,7 @@ def print_effects(values: Values, nodes: list[Node], state: State) -> list[str]:
     body = _Body(values, state, None, paired=True, unread=set())
     body.known = Configuration.at(state)
     body.write(nodes)
-    body.line(f"return {body.effects()}")
+    body.line(f"return {body.effects(f'{state.class_name}_resume')}")
     return body.lines
 
 
@@ -57,6 +57,7 @@ class _Body(LocalPrinter):
         self.state = state
         self.paired = paired
         self.known = Configuration(frozenset())
+        self._step = f"{state.class_name}_{event.name}" if state and event else "start"
         self._tracks_moves = False
         # The branch that first asks what a region holds, if nothing else has asked.
         self._first_tests: dict[State, inline.Branch | None] = {}
@@ -161,7 +162,9 @@ class _Body(LocalPrinter):
 
     def _return(self, state: str) -> None:
         self.line(
-            f"return {state}, {self.effects()}" if self.paired else f"return {state}"
+            f"return {state}, {self.effects(self._step)}"
+            if self.paired
+            else f"return {state}"
         )
 
     def _store(self, values: dict[Field, ast.expr], later: list[Node]) -> None:

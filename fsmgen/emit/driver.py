@@ -124,6 +124,7 @@ class Driver:
     def _name(self, wanted: str) -> str:
         name = fresh(wanted, self._names, self.py.taken)
         self._names.add(name)
+        self.py.reserve(name)
         return name
 
     def _value(self, state: State, step: str) -> str:

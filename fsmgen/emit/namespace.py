@@ -57,8 +57,9 @@ class Namespace:
         self._imports: dict[tuple[str, str], str] = {}
         self._spans: dict[tuple[str, str], Span] = {}
         self._regions: dict[State, str] = {}
-        # The name of each effect that is built once, by the code that builds it.
+        # The effects that are built once, by name.
         self.constants: dict[str, str] = {}
+        self._constant_names: dict[tuple[str, str], str] = {}
         # The name, return type and result of each function that builds a default.
         self.factories: dict[Field, tuple[str, str, str]] = {}
         for state in machine.states:
@@ -93,12 +94,17 @@ class Namespace:
         self.taken.add(name)
         return name
 
+    def reserve(self, member: str) -> None:
+        """Keep the module's later names clear of one that a class binds."""
+        self._members.add(member)
+
     def constant(self, name: str, value: str) -> str:
         """The name under which the module builds `value` once."""
-        value = unmarked(value)
-        if value not in self.constants:
-            self.constants[value] = self.new(f"_{names.snake_case(name).upper()}")
-        return self.constants[value]
+        key = name, unmarked(value)
+        if key not in self._constant_names:
+            self._constant_names[key] = self.new(f"_{names.snake_case(name).upper()}")
+            self.constants[self._constant_names[key]] = unmarked(value)
+        return self._constant_names[key]
 
     def region(self, region: State) -> str:
         """The attribute of the parallel state that holds `region`."""

@@ -20,6 +20,9 @@ from fsmgen.model.machine import Event, Field, History, State
 
 Variable = Field | State | History | str
 
+# A longer tuple of constants is itself worth building only once.
+_MAX_REBUILT = 3
+
 
 class Unlisted(NamedTuple):
     value: str
@@ -131,9 +134,12 @@ class LocalPrinter(BlockPrinter):
         super().branches(statement)
         self.in_branch = outer
 
-    def effects(self) -> str:
+    def effects(self, step: str) -> str:
+        """`step` names the function, in case its effects deserve a constant."""
         last = [each.value for each in self.places.unlisted]
         if not self.places.has_list:
+            if len(last) > _MAX_REBUILT and self.py.constants.keys() >= set(last):
+                return self.py.constant(f"{step}_effects", tuple_of(last))
             return tuple_of(last)
         listed = self.name("effects")
         return (
