@@ -182,3 +182,17 @@ def test_a_state_is_found_nearest_scope_first(load):
     first = load(NEAREST).start().go()
     names = [each.NAME for each in (first, first.go(), first.go().go())]
     assert names == ["Outer.Inner.Target", "Outer.Target.Deep", "Outer.Target.Deep"]
+
+
+def test_a_state_called_none_can_be_tested(load):
+    spec = (
+        "machine M; event go; state None { on go if active(None) -> True }; state True"
+    )
+    machine = load(spec)
+    assert machine.start().go() == machine.True_()
+
+
+def test_a_builtin_can_be_called_beside_an_event_field_of_its_name(load):
+    spec = """machine M; event go(next: list[int])
+    state A(first: int = 0) { on go { first = next(iter(event.next)) } }"""
+    assert load(spec).start().go([7, 8]).first == 7

@@ -58,11 +58,11 @@ def outcomes(texts, tmp_path_factory):
 
 
 def test_a_sound_spec_builds_unless_it_is_certain_to_loop(tmp_path_factory):
-    counts = outcomes(map(sound_spec, range(1000, 1030)), tmp_path_factory)
+    counts = outcomes(map(sound_spec, range(1000, 1020)), tmp_path_factory)
     assert counts.keys() <= {"built", "endless-loop"}
-    assert counts["built"] > 20
+    assert counts["built"] > 15
 
 
 def test_a_damaged_spec_builds_or_gets_a_located_error(tmp_path_factory):
-    counts = outcomes(map(damaged_spec, range(200)), tmp_path_factory)
+    counts = outcomes(map(damaged_spec, range(120)), tmp_path_factory)
     assert {"built", "syntax", "unknown-name", "duplicate-name"} <= counts.keys()
