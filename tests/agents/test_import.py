@@ -40,6 +40,12 @@ def test_a_file_saved_on_windows_gives_the_same_spec():
     assert imported("\ufeff" + text.rstrip().replace("\n", "\r\n")) == imported(text)
 
 
+def test_a_number_or_a_flag_may_stand_in_quotes():
+    text = HELPDESK.read_text()
+    quoted = text.replace("index: -1", 'index: "-1"').replace(": true", ': "true"')
+    assert imported(quoted) == imported(text)
+
+
 def test_anchors_and_merges_are_written_out():
     text = SEARCH_CHAT.read_text()
     shared = text.replace("{ index: -1 }", "&last { index: -1 }", 1)
@@ -179,6 +185,14 @@ def test_a_key_that_changes_its_type_or_has_no_start_is_untyped():
     )
     assert [*agent.hears("a"), *agent.hears("b")] == ["1", "user: a"]
     assert agent.runner.state.context.new == [{"role": "user", "content": "b"}]
+
+
+def test_a_change_of_type_may_run_down_a_long_chain_of_keys():
+    steps = [function(f"f{n}", "add", {"a": "v", "b": 1}, v=f"k{n}") for n in range(9)]
+    initial = {"k0": 0.5} | {f"k{n + 1}": 0 for n in range(9)}
+    write = {f"k{n + 1}": f"f{n}" for n in range(9)}
+    agent = Running(one_state(*steps, initial=initial, write=write))
+    assert [agent.hears("")[0] for _ in range(9)][-2:] == ["8", "9.5"]
 
 
 HOSTILE = [

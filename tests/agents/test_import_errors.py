@@ -132,10 +132,11 @@ ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(
         (
             "starting_node: a\nmachine:\n"
             "  a: {workflow_config: {workflow: []}, next_node: {default: a}}",
-            "never ends or waits: a -> a",
+            "from `a` the machine loops",
         ),
         (ALIAS_BOMB, "with its aliases written out"),
         (f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 30}]", "with its aliases written out"),
+        (TEXT.replace("Be kind.", "x" + "\u200b" * 900_000), "the spec would be over"),
         ("#" * 2_000_001, "over 2,000,000 characters"),
     ],
     ids=lambda each: each[:20],
@@ -147,6 +148,11 @@ def test_faults_of_the_whole_file(text, message):
 
 def test_one_run_names_every_unsupported_node():
     assert len(findings(TEXT.replace("type: jinja", "type: retriever"))) == 2
+
+
+def test_reading_stops_after_a_hundred_faults():
+    states = "".join(f"  s{number}: {{}}\n" for number in range(500))
+    assert len(findings(f"starting_node: s0\nmachine:\n{states}")) == 100
 
 
 def test_a_key_in_the_file_is_neither_copied_nor_quoted():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,6 +17,7 @@ MAX_CHARACTERS = 2_000_000
 MAX_DEPTH = 48
 # Both limits count what an alias stands for, each time that it is used.
 MAX_VALUES = 200_000
+MAX_FINDINGS = 100
 
 _START = Span(1, 0, 1, 0)
 _STANDARD = "tag:yaml.org,2002:"
@@ -23,6 +25,7 @@ _TAGS = {None, "!"} | {
     _STANDARD + each for each in "str int float bool null seq map".split()
 }
 _RESOLVER = yaml.resolver.Resolver()
+_FALSE_SPACE = re.compile(r"^ *[\t\xa0]|[:-]\xa0")
 
 
 class Unsupported(Exception):
@@ -32,6 +35,10 @@ class Unsupported(Exception):
         self.hint = hint
 
 
+class TooManyFindings(Exception):
+    """Looking for a close spelling takes time, so reading stops somewhere."""
+
+
 @contextlib.contextmanager
 def reporting(report: Report) -> Iterator[None]:
     """Note a fault and go on after the block, so that one run finds them all."""
@@ -39,6 +46,8 @@ def reporting(report: Report) -> Iterator[None]:
         yield
     except Unsupported as fault:
         report.error(fault.span, "import", str(fault), fault.hint)
+        if len(report.diagnostics) >= MAX_FINDINGS:
+            raise TooManyFindings from None
 
 
 def unknown(span: Span, what: str, name: str, known: Collection[str]) -> Unsupported:
@@ -90,7 +99,7 @@ class Item:
         return given
 
     def number(self, low: float, high: float) -> float:
-        value = self.data()
+        value = self._unquoted().data()
         if type(value) not in (int, float) or not low <= value <= high:
             raise Unsupported(self.span, f"expected a number from {low:,} to {high:,}")
         return float(value)
@@ -101,9 +110,15 @@ class Item:
         return int(value)
 
     def flag(self) -> bool:
-        if self.tag != "bool":
+        if (item := self._unquoted()).tag != "bool":
             raise Unsupported(self.span, "expected `true` or `false` here")
-        return bool(self.data())
+        return bool(item.data())
+
+    def _unquoted(self) -> Item:
+        """Where only a number or a flag can stand, quotes around it change nothing."""
+        if self.tag != "str" or not isinstance(self.content, str):
+            return self
+        return replace(self, tag=_implied_tag(self.content, (True, False)))
 
     def data(self) -> Any:
         """The value as JSON data. Dates stay text."""
@@ -157,9 +172,9 @@ def read_document(text: str) -> Item:
     except yaml.MarkedYAMLError as error:
         span = _span(error.problem_mark, error.problem_mark)
         hint = error.context
-        nearby = text.split("\n")[max(span.line - 2, 0) : span.line]
-        if any(space in line for line in nearby for space in "\t\xa0"):
-            hint = "replace the tab or no-break space here, or just above, with spaces"
+        for number, line in enumerate(text.split("\n")[: span.line], 1):
+            if number > span.line - 10 and _FALSE_SPACE.search(line):
+                hint = f"replace the tab or no-break space on line {number} with spaces"
         raise Unsupported(span, f"invalid YAML: {error.problem}", hint) from None
     except yaml.reader.ReaderError as error:
         lines = text.encode()[: error.position].decode(errors="ignore").split("\n")
@@ -193,7 +208,8 @@ def _documents(text: str) -> list[Item]:
             is_map = done.item.tag == "map"
             done.item.content = _paired(done.children) if is_map else done.children
         elif isinstance(event, yaml.ScalarEvent):
-            item = Item(span, event.value, _tag(event))
+            tag = event.tag or _implied_tag(event.value, event.implicit)
+            item = Item(span, event.value, tag.removeprefix(_STANDARD))
             done = _Measured(item, characters=len(event.value), anchor=event.anchor)
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
@@ -225,10 +241,11 @@ def _check_limits(span: Span, measured: _Measured, level: int) -> None:
         )
 
 
-def _tag(event: Any) -> str:
+def _implied_tag(text: str, implicit: tuple[bool, bool]) -> str:
     resolver: Any = _RESOLVER
-    tag = event.tag or resolver.resolve(yaml.ScalarNode, event.value, event.implicit)
-    return str(tag).removeprefix(_STANDARD)
+    return str(resolver.resolve(yaml.ScalarNode, text, implicit)).removeprefix(
+        _STANDARD
+    )
 
 
 def _paired(children: list[Item]) -> dict[str, Item]:

@@ -92,8 +92,9 @@ def constant(data: object) -> Value:
 class Namer:
     """Hands out plain ASCII names, no two of them alike in any case or spelling."""
 
-    def __init__(self, taken: Iterable[str]) -> None:
-        self.taken = {_essence(each) for each in taken}
+    def __init__(self, taken: Iterable[str], within: Namer | None = None) -> None:
+        self._taken = {_essence(each) for each in taken}
+        self._within = within
         self._repeats: dict[str, int] = {}
 
     def variable(self, wish: str) -> str:
@@ -108,11 +109,16 @@ class Namer:
 
     def _unique(self, wish: str, separator: str) -> str:
         name = wish
-        while _essence(name) in self.taken or keyword.iskeyword(name):
+        while self._has(_essence(name)) or keyword.iskeyword(name):
             self._repeats[wish] = self._repeats.get(wish, 1) + 1
             name = f"{wish}{separator}{self._repeats[wish]}"
-        self.taken.add(_essence(name))
+        self._taken.add(_essence(name))
         return name
+
+    def _has(self, essence: str) -> bool:
+        return essence in self._taken or bool(
+            self._within and self._within._has(essence)
+        )
 
 
 def _word(text: str, fallback: str) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import graphlib
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from fsmgen.diagnostics import Report, Span
@@ -36,6 +36,9 @@ _BOOKKEEPING = (
 )
 _UNUSED = "base_url datasets egp_ui_evaluation evaluations egp_api_key_override"
 _COMMON = f"user_input final_output_nodes streaming_nodes {_BOOKKEEPING} {_UNUSED}"
+# After this many, every written key is untyped, so a long chain of them stays quick.
+_MAX_READINGS = 5
+_RESERVED = Namer(vocabulary.TAKEN_BY_VALUES)
 
 
 @dataclass
@@ -68,17 +71,20 @@ def read_agent(document: Item, report: Report) -> Agent:
         "machine starting_node", f"initial_state done_string {_COMMON}"
     )
     untyped: set[str] = set()
-    while True:
-        # A key that is given two kinds of value is untyped, which may affect others.
-        attempt = Report(report.path)
-        reader = _Reader(top, attempt, untyped)
-        agent = reader.read()
-        if not reader.conflicts:
-            break
-        untyped |= reader.conflicts
-    for finding in attempt.diagnostics:
-        report.add(finding)
-    return agent
+    readings = 0
+    try:
+        while True:
+            # A key that is given two kinds of value is untyped, which may affect others.
+            attempt = Report(report.path)
+            reader = _Reader(top, attempt, untyped)
+            agent = reader.read()
+            if not reader.conflicts:
+                return agent
+            readings += 1
+            untyped |= reader.conflicts if readings < _MAX_READINGS else reader.written
+    finally:
+        for finding in attempt.diagnostics:
+            report.add(finding)
 
 
 class _Reader:
@@ -88,11 +94,12 @@ class _Reader:
         self._declared = top["machine"].entries()
         self._done = top["done_string"].text() if "done_string" in top else None
         self._targets = dict.fromkeys([*self._declared, *filter(None, [self._done])])
-        self._namer = Namer([*vocabulary.TAKEN_BY_VALUES, "user_input"])
+        self._namer = Namer(["user_input"], within=_RESERVED)
         self._stored: dict[str, Value] = {}
         self._context: dict[str, Value] = {}
         self._untyped = untyped
         self.conflicts: set[str] = set()
+        self.written: set[str] = set()
 
     def read(self) -> Agent:
         self._warn_of_unused(self._top)
@@ -118,6 +125,7 @@ class _Reader:
             for given, _ in parts.values()
             for key in given.entries("write_to_state")
         ]
+        self.written.update(written)
         for key in dict.fromkeys([*initial, *written]):
             self._add_key(key, initial.get(key))
         configs = [self._top, *(config for _, config in parts.values())]
@@ -127,7 +135,12 @@ class _Reader:
             with reporting(self._report):
                 states[name] = self._state(given, config)
         if not self._report.failed:
-            self._refuse_endless_loops(states)
+            if trapped := _trapped(states):
+                raise Unsupported(
+                    self._declared[trapped[0]].key,
+                    f"from `{trapped[0]}` the machine loops, and never ends or waits",
+                    "give a state of the loop `user_input`, or a case that leaves it",
+                )
             nodes = {
                 node: None for each in states.values() for node in each.workflow.outputs
             }
@@ -144,22 +157,6 @@ class _Reader:
                     start.span, "there is no state", start.text(), self._declared
                 )
         return Agent(start.text(), self._done, self._context, states)
-
-    def _refuse_endless_loops(self, states: dict[str, State]) -> None:
-        following = {
-            name: [state.exits[0][1]]
-            for name, state in states.items()
-            if not state.asks and len(state.exits) == len(state.workflow.stages) == 1
-        }
-        try:
-            graphlib.TopologicalSorter(following).prepare()
-        except graphlib.CycleError as error:
-            cycle = error.args[1][::-1]
-            raise Unsupported(
-                self._declared[cycle[0]].key,
-                f"this loop never ends or waits: {' -> '.join(cycle)}",
-                "give one of its states `user_input`, or a case that leaves it",
-            ) from None
 
     def _warn_of_unused(self, config: Fields) -> None:
         for name in _UNUSED.split():
@@ -185,7 +182,7 @@ class _Reader:
 
     def _state(self, given: Fields, config: Fields) -> State:
         self._warn_of_unused(config)
-        workflow = Workflow(Namer(self._namer.taken), self._stored)
+        workflow = Workflow(Namer((), within=self._namer), self._stored)
         nodes = _nodes(config["workflow"])
         state = State(workflow, self._inputs(workflow, given, config, nodes))
         for name in workflow.in_order(nodes):
@@ -233,7 +230,7 @@ class _Reader:
         read = {source for node in nodes.values() for source in sources_of(node)}
         read.update(_tested(given["next_node"]))
         shared = {k: v for k, v in self._top.entries("user_input").items() if k in read}
-        event = Namer(vocabulary.TAKEN_BY_VALUES)
+        event = Namer((), within=_RESERVED)
         asks: list[tuple[bool, str]] = []
         for name, item in (shared | config.entries("user_input")).items():
             kind, annotation, default = descriptor(item)
@@ -262,6 +259,23 @@ class _Reader:
         if item.text() not in self._targets:
             raise unknown(item.span, "there is no state", item.text(), self._targets)
         return item.text()
+
+
+def _trapped(states: dict[str, State]) -> list[str]:
+    """The states that lead to no input, no task and no end, whichever case holds."""
+    trapped = {
+        name: state
+        for name, state in states.items()
+        if not state.asks and len(state.workflow.stages) == 1
+    }
+    sources = defaultdict(list)
+    for name, state in trapped.items():
+        for _, target in state.exits:
+            sources[target].append(name)
+    free = [name for name in sources if name not in trapped]
+    for target in free:
+        free += [name for name in sources[target] if trapped.pop(name, None)]
+    return list(trapped)
 
 
 def _last_of(messages: Value) -> Value:
