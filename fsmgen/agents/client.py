@@ -34,6 +34,8 @@ Any OpenAI-compatible server will do: a hosted one, or one on this computer.
 
 # The most inputs of full length (8,192 tokens) that fit in one embeddings request.
 _EMBEDDINGS_A_REQUEST = 36
+# A week stands in for `math.inf`, which sockets refuse.
+_LONGEST_TIMEOUT = 7 * 24 * 3600.0
 
 
 class Limits(TypedDict, total=False):
@@ -184,7 +186,8 @@ class Client:
 
     def _deadline(self, limits: Limits) -> float:
         timeout = limits.get("timeout")
-        return time.monotonic() + (self._timeout if timeout is None else timeout)
+        timeout = self._timeout if timeout is None else timeout
+        return time.monotonic() + min(_LONGEST_TIMEOUT, timeout)
 
     @contextlib.contextmanager
     def _billed(
@@ -214,8 +217,10 @@ class Client:
         options: Options,
     ) -> Reply:
         model = options.get("model") or self.model
-        prompt = estimate_tokens([body["messages"], body.get("tools")])
-        body = {**self._extra_body, **body, "model": model}
+        # Encoded once, for the estimate and for the request.
+        messages = msgspec.Raw(msgspec.json.encode(body["messages"]))
+        prompt = estimate_tokens([messages, body.get("tools")])
+        body = {**self._extra_body, **body, "messages": messages, "model": model}
         if (temperature := options.get("temperature")) is not None:
             body["temperature"] = temperature
         if stop := options.get("stop"):

@@ -90,6 +90,7 @@ class Completion:
         response = httpx.Response(
             200, headers={"content-type": "text/event-stream"}, content=body
         )
+        response.encoding = "utf-8"
         ended = False
         async with contextlib.aclosing(
             httpx_sse.EventSource(response).aiter_sse()

@@ -19,6 +19,9 @@ import httpx
 
 T = TypeVar("T")
 
+# A deadline may be overrun by this much, so that a quick answer needs no thread.
+_SLACK = 0.02
+
 
 def finish(coroutine: Coroutine[Any, Any, T]) -> T:
     try:
@@ -38,22 +41,31 @@ class Blocking:
     async def open(
         self, request: httpx.Request, deadline: float
     ) -> AsyncIterator[tuple[httpx.Response, AsyncGenerator[bytes, None]]]:
+        started = time.monotonic()
         response = self.client.send(request, stream=True)
-        # Keep-alive bytes restart httpx's read timeout, and a blocked read cannot be
-        # cancelled, so at the deadline its socket is shut.
-        alarm = threading.Timer(deadline - time.monotonic(), _hang_up, [response])
-        alarm.daemon = True
-        if not response.is_closed:
-            alarm.start()
+        alarm: threading.Timer | None = None
+
+        def watch() -> None:
+            """Keep-alive bytes restart httpx's read timeout, and a blocked read cannot
+            be cancelled, so at the deadline its socket is shut."""
+            nonlocal alarm
+            now = time.monotonic()
+            if alarm is None and now - started > _SLACK:
+                alarm = threading.Timer(deadline - now, _hang_up, [response])
+                alarm.daemon = True
+                alarm.start()
 
         async def body() -> AsyncGenerator[bytes, None]:
+            watch()
             for chunk in response.iter_bytes():
                 yield chunk
+                watch()
 
         try:
             yield response, body()
         finally:
-            alarm.cancel()
+            if alarm:
+                alarm.cancel()
             response.close()
 
     async def sleep(self, seconds: float) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from fsmgen import agents
-from fsmgen.build.errors import Failure
+from fsmgen.build.errors import Failure, UsageError
 from fsmgen.build.files import read_text, shown
 from fsmgen.build.loading import load_spec, load_text
 from fsmgen.cli.chat_console import Console, note
@@ -156,6 +156,8 @@ def _stored(
 
     try:
         instances.start(id, module.start())
+    except ValueError as error:
+        raise UsageError(f"`--id`: {error}") from None
     except DuplicateInstance:
         if module.halted(instances.get(id)) and not instances.pending(id):
             raise Failure(

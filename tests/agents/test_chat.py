@@ -136,7 +136,8 @@ def test_a_failed_turn_is_reported_and_leaves_no_trace(chat, configured):
 
 def test_an_unconfigured_search_is_left_out_with_a_note(chat, configured):
     configured.will(streams("Hello."))
-    assert "SERPER_API_KEY or SEARXNG_URL" in chat(SEARCH_CHAT, "Hi\n")[2]
+    status, _, err = chat(SEARCH_CHAT, "Hi\n", "--timeout", "inf")
+    assert status == 0 and "SERPER_API_KEY or SEARXNG_URL" in err
     [tool] = configured.bodies[0]["tools"]
     assert tool["function"]["name"] == "wikipedia_search"
 
@@ -221,6 +222,7 @@ def test_a_stored_conversation_that_has_ended_takes_no_more(chat, tmp_path):
     assert chat(text, "Bye\n", *store)[0] == 0
     status, _, err = chat(text, "Hello?\n", *store)
     assert status == 1 and "has ended" in err and "--id" in err
+    assert chat(text, "", *store, "--id", "")[0] == 2
 
 
 def test_input_that_is_not_utf8_is_refused(chat):
