@@ -71,12 +71,17 @@ class Survey:
     def prune(self, budget: Budget) -> None:
         """Drop the edges that the numbers rule out."""
         if self.complete and not self.invariants and self.translator:
-            from fsmgen.verify.smt.invariants import Invariants
+            self.edges = self._inference.allowed_edges(budget)
+            self.invariants = self._inference
 
-            self.invariants = Invariants(
-                self.translator, self.edges, self._seen(), self.model.literals, budget
-            )
-            self.edges = self.invariants.edges
+    @cached_property
+    def _inference(self) -> Invariants:
+        from fsmgen.verify.smt.invariants import Invariants
+
+        assert self.translator
+        return Invariants(
+            self.translator, self.edges, self._seen(), self.model.literals
+        )
 
     def admits(self, node: int, label: Label, budget: Budget) -> bool:
         return not self.invariants or self.invariants.admit(node, label, budget)

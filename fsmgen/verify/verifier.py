@@ -137,10 +137,19 @@ class _Verifier:
     def _answer(
         self, question: Property | None, survey: Survey, budget: Budget
     ) -> bool:
-        survey.prune(budget)
+        try:
+            survey.prune(budget.share(0.7))
+        except OutOfTime:
+            # Many a check is settled by the graph as it is.
+            if question and self._decide(question, survey, budget):
+                return True
+            raise
         if question is None:
             self.unreachable = unreachable(survey, budget)
             return self.unreachable is not None or survey.graph.closed
+        return self._decide(question, survey, budget)
+
+    def _decide(self, question: Property, survey: Survey, budget: Budget) -> bool:
         verdict = question.decide(survey, budget)
         if verdict and verdict.status == "proved" and not survey.starts:
             verdict = question.verdict(

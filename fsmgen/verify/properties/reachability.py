@@ -15,8 +15,8 @@ from fsmgen.verify.traces.runs import Run, Taken
 from fsmgen.verify.verdicts import Verdict
 
 _SEEN = [Label(None, "seen")]
-# For the exploration from a state that may be stuck.
-_MOST_NODES = 2_000
+# The exploration from a state that may be stuck can be a little larger than the first.
+_EXTRA_NODES = 100
 
 
 class Reachability(Property):
@@ -66,7 +66,7 @@ class Reachability(Property):
             return found
         last = run.steps[-1]
         graph = Graph(survey.model, survey.model.adopted(last.step.target, last.waits))
-        graph.explore(budget, max(_MOST_NODES, 2 * survey.size))
+        graph.explore(budget, survey.size + _EXTRA_NODES)
         onward = Survey(graph, [])
         arrived, wanted = self._sorted(onward)
         if not onward.complete or 1 not in wanted:

@@ -25,7 +25,7 @@ _MOST_PAIRED = 4
 
 
 class Invariants:
-    """`edges` are those that the invariants allow. Every node must have been explored."""
+    """They hold once `allowed_edges` has returned. Every node must be explored."""
 
     def __init__(
         self,
@@ -33,7 +33,6 @@ class Invariants:
         edges: Edges,
         looks: Iterable[Label],
         literals: Iterable[object],
-        budget: Budget,
     ) -> None:
         self.translator = translator
         self.oracle = Oracle()
@@ -45,10 +44,14 @@ class Invariants:
         self._formulas: dict[Facts, Formula] = {}
         self._admitted: dict[tuple[Facts, Label], bool] = {}
         self._kept: dict[tuple[Facts, Label, Facts | None], Facts] = {}
-        self._infer(edges, budget)
-        self.edges = [
+        self._edges = edges
+
+    def allowed_edges(self, budget: Budget) -> Edges:
+        """Infers the invariants. After `OutOfTime`, a new call carries on."""
+        self._infer(self._edges, budget)
+        return [
             [edge for edge in row if self.admit(node, edge[0], budget)]
-            for node, row in enumerate(edges)
+            for node, row in enumerate(self._edges)
         ]
 
     def at(self, node: int) -> Formula:
@@ -92,7 +95,7 @@ class Invariants:
             yield first <= second
 
     def _infer(self, edges: Edges, budget: Budget) -> None:
-        pending, queued = [0], {0}
+        pending, queued = sorted(self._facts), set(self._facts)
         while pending:
             queued.remove(node := heapq.heappop(pending))
             for label, target in edges[node]:

@@ -123,7 +123,11 @@ class Run:
             self.restless = len(self.inputs)
         for step in outcome.steps:
             pending = self.steps[-1].waits if self.steps else ()
-            answered = self.model.answered(step.event)
+            # The runner, not the machine, drops an event of a visit that is over.
+            stale = step.ignored and step.ignored != module.refusal(
+                step.source, step.event
+            )
+            answered = None if stale else self.model.answered(step.event)
             held = bool(step.error or step.is_deferred)
             if module.halted(step.target):
                 pending = ()
