@@ -131,7 +131,9 @@ class _Chart:
             )
             for each in targets
         ]
-        if len(targets) > 1:
+        # In Mermaid, the arrow from a start can only end at a shape beside it.
+        deep = source.kind == "start" and targets[0].parent is not source.parent
+        if len(targets) > 1 or deep:
             name = "_".join(["fork", *(each.id for each in targets)])
             fork = self._extra(_holder(source, *targets), name, "fork")
             for target in targets:

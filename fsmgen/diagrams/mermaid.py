@@ -30,7 +30,7 @@ def write(chart: Shape) -> Iterator[str]:
     styled: dict[str, list[str]] = {name: [] for name in _STYLES}
     yield "stateDiagram-v2"
     yield from _inside(chart, "  ", styled)
-    # Arrows come last, as the first mention of a state decides where it is drawn.
+    # Arrows come last, as a mention of a state inside a box would move it there.
     yield from (f"  {_arrow(each)}" for each in _transitions(chart))
     for name, ids in styled.items():
         if ids:

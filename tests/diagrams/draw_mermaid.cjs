@@ -18,6 +18,12 @@ async function draw(source) {
   return {
     text: all("foreignObject, text").map((label) => label.textContent).join("\n"),
     tags: [...new Set(all("*").map((element) => element.localName))],
+    boxes: Object.fromEntries(
+      all(".node, .statediagram-cluster").map((box) => [
+        box.dataset.id ?? box.id.replace(/^chart-state-|-\d+$/g, ""),
+        box.getBoundingClientRect().toJSON(),
+      ]),
+    ),
     arrows: all(".transition").length,
   };
 }

@@ -66,6 +66,16 @@ state Café {
 final state note
 """
 
+DEEP_START = """\
+machine DeepStart
+event go
+state Outer {
+  initial -> Second
+  state Left { state First { on go -> Second }; state Second { on go -> First } }
+  state Right { on go -> Left; state Third { on go -> Fourth }; state Fourth }
+}
+"""
+
 _RESERVED = """
 as class class_def click default end hide href note scale state_diagram style
 acc_title acc_descr direction lr tbd top root constructor 日本

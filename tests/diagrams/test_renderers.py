@@ -10,7 +10,14 @@ import pytest
 
 from fsmgen.diagrams import render
 from fsmgen.diagrams.chart import chart_of
-from tests.diagrams.samples import AWKWARD, HOSTILE, HOSTILE_TEXTS, RESERVED, machine_of
+from tests.diagrams.samples import (
+    AWKWARD,
+    DEEP_START,
+    HOSTILE,
+    HOSTILE_TEXTS,
+    RESERVED,
+    machine_of,
+)
 from tests.editors.tools import EXAMPLES, installed, needs_graphviz, node
 from tests.syntax.samples import EVERYTHING
 
@@ -18,6 +25,7 @@ HERE = Path(__file__).parent
 SPECS = {
     "awkward": AWKWARD,
     "hostile": HOSTILE,
+    "deep_start": DEEP_START,
     "reserved": RESERVED,
     "everything": EVERYTHING,
     **EXAMPLES,
@@ -46,6 +54,19 @@ def assert_all_is_shown(name, shown):
     assert [each for each in wanted if squeezed(each) not in squeezed(shown)] == []
 
 
+def inside(inner, outer):
+    starts = all(outer[side] <= inner[side] for side in ("left", "top"))
+    return starts and all(inner[side] <= outer[side] for side in ("right", "bottom"))
+
+
+def assert_nesting_is_true(name, rectangles):
+    _, *drawn = shapes(chart_of(machine_of(SPECS[name])))
+    boxes = {each: rectangles[each.id] for each in drawn if each.title}
+    for shape, box in boxes.items():
+        around = {each for each in boxes if inside(box, boxes[each])}
+        assert around == {shape, *shape.ancestors()[:-1]}, (name, shape.id)
+
+
 @pytest.fixture(scope="module", params=["mermaid", "mermaid-11"])
 def mermaid_pictures(request, tmp_path_factory):
     modules, chromium = installed("FSMGEN_TEST_NODE"), shutil.which("chromium")
@@ -65,6 +86,7 @@ def test_mermaid_shows_every_word_and_arrow_and_obeys_no_label(mermaid_pictures)
     for name, picture in mermaid_pictures.items():
         assert "error" not in picture, name
         assert_all_is_shown(name, picture["text"])
+        assert_nesting_is_true(name, picture["boxes"])
         written = render(machine_of(SPECS[name])).count(" --> ")
         assert picture["arrows"] == written, name
         assert not {"a", "b", "em", "h1", "img", "li", "script", "strong"} & {
