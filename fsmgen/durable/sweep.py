@@ -35,6 +35,9 @@ def upgrade(ledger: Ledger[Any, Any], dry_run: bool) -> Upgraded:
     upgraded, current, failures, last = 0, 0, [], ""
     examples: dict[str, object] = {}
     while rows := database.read(partial(_rows_after, kind.name, last)):
+        if rows[-1].id == last:
+            # An id with a damaged encoding is read back as one that sorts before it.
+            break
         last = rows[-1].id
         for row in rows:
             try:
