@@ -56,6 +56,10 @@ class EventPath(Generic[S, E]):
     def __repr__(self) -> str:
         return f"EventPath(context={dict(self.context)!r}, events={self.events!r})"
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """Hypothesis would otherwise print every field of every step."""
+        printer.text(repr(self))
+
     def _actions(self) -> Iterator[tuple[Current, object]]:
         for step in self.steps:
             # Taken again, so that coverage counts it as this test's.

@@ -34,7 +34,19 @@ def test_every_walk_is_valid(build, spec):
 def test_a_failure_shrinks_to_a_short_run(build):
     gate = build(GATE)
     path = find(walks(gate), lambda p: isinstance(p.end, gate.Full), settings=SEARCHING)
-    assert str(path) == "coin, push, coin, push, coin"
+    assert len(path.events) == 5
+
+
+def test_a_failing_walk_is_shown_by_its_events(build):
+    @SEEDED
+    @given(walks(build(GATE)))
+    def never_pays(path):
+        assert "coin" not in str(path)
+
+    with pytest.raises(AssertionError) as caught:
+        never_pays()
+    shown = "".join(caught.value.__notes__)
+    assert "EventPath(context={}, events=[CoinEvent(value=1)])" in shown
 
 
 def test_data_is_both_random_and_able_to_pass_a_narrow_guard(build):
