@@ -31,7 +31,7 @@ def ask_for_approval(plan: planner.Plan, digest: str, data: Path, port: int) -> 
         "To approve it (or, with /reject, to turn it down):\n"
         "  export APPROVAL_TOKEN=$(openssl rand -hex 16)\n"
         f"  python -m examples.planner --serve --data {shlex.quote(str(data))} --port {port} &\n"
-        f"  curl http://127.0.0.1:{port}/runs/{current().id}/approve --retry 5 --retry-connrefused \\\n"
+        f"  curl http://127.0.0.1:{port}/runs/{current().id}/approve --retry 5 --retry-connrefused -s \\\n"
         "    -H \"Authorization: Bearer $APPROVAL_TOKEN\" -H 'Content-Type: application/json' \\\n"
         f"    -d '{body}'",
         flush=True,
