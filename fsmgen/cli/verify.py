@@ -60,6 +60,11 @@ def run(args: argparse.Namespace) -> int:
             if file := next(files, None):
                 rows.append(_saved(verdict.trace, file, spec))
             print(*map(harmless, rows), sep="\n", end="\n\n", file=sys.stderr)
+    if not found.unreachable_is_known:
+        print(
+            "it is not known whether any state or transition is unreachable",
+            file=sys.stderr,
+        )
     if not found.verdicts:
         print(f"{harmless(spec)} has no `check` to verify", file=sys.stderr)
     return 0 if found.proved else 1

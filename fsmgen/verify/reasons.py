@@ -15,7 +15,7 @@ def reason_for(suspect: Sequence[Label], survey: Survey, out_of_time: bool) -> s
     labels = suspect if any(each.choices for each in suspect) else graph.labels()
     limit = "time" if out_of_time else "memory"
     if not graph.closed:
-        return f"the {limit} limit was reached after {len(graph.nodes) - 1:,} states"
+        return f"the {limit} limit was reached; states found: {len(graph.nodes) - 1:,}"
     if names := sorted({name for label in labels for name in label.opaque}):
         functions = ", ".join(f"`{each}`" for each in names)
         return (

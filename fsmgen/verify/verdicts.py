@@ -35,6 +35,8 @@ class Verification:
     verdicts: list[Verdict]
     # The states and transitions that no run gets to, though the chart leads there.
     unreachable: list[Diagnostic]
+    # False if a limit was reached before those could be found.
+    unreachable_is_known: bool
     # The size of the largest graph of states that was explored.
     states: int
 

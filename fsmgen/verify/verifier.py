@@ -50,6 +50,7 @@ def verify(
     return Verification(
         [verifier.verdicts[each] for each in verifier.properties],
         [each for each in verifier.unreachable or () if each.span not in warned],
+        verifier.unreachable is not None,
         max(len(g.nodes) - 1 for e in verifier.families.values() for g in e.graphs),
     )
 
@@ -68,7 +69,7 @@ class _Family:
             if explored < effort:
                 limit = _FIRST_NODES[graph.model.plain] * _MORE_NODES**effort
                 is_alone = len(self.graphs) == 1
-                graph.explore(budget.share(0.8 if is_alone else 0.4), limit)
+                graph.explore(budget.share(0.6 if is_alone else 0.4), limit)
             if survey is None or survey.size < len(graph.edges):
                 survey = Survey(graph, self.conditions)
             self._surveys[graph] = effort, survey
@@ -99,7 +100,7 @@ class _Verifier:
     def work(self) -> None:
         pending: list[Property | None] = [*self.properties, None]
         effort = 0
-        while pending and (self._budget.left or not effort):
+        while pending:
             pending = [each for each in pending if self._attempt(each, effort)]
             effort += 1
 
@@ -113,6 +114,8 @@ class _Verifier:
 
     def _attempt(self, question: Property | None, effort: int) -> bool:
         """Whether another round might help. No question means: what is unreachable?"""
+        if effort and not self._budget.left:
+            return False
         family = self.properties[question] if question else self._control
         hopeful = False
         for survey in family.surveys(effort, self._budget):

@@ -48,10 +48,15 @@ class Effects(NamedTuple):
 
     @classmethod
     def of(cls, effects: tuple[Any, ...]) -> Effects:
-        sends = [each for each in effects if each.KIND == "send"]
+        """For a step that was taken: what it defers, it raised, and that comes back."""
+        sends = [
+            (str(each.event.NAME), getattr(each, "delay", 0))
+            for each in effects
+            if each.KIND in ("send", "defer")
+        ]
         return cls(
-            tuple(str(e.event.NAME) for e in sends if seconds(e.delay) is None),
-            frozenset(str(e.event.NAME) for e in sends if e.delay != 0),
+            tuple(name for name, delay in sends if seconds(delay) is None),
+            frozenset(name for name, delay in sends if delay != 0),
             frozenset(str(e.event.NAME) for e in effects if e.KIND == "start_timer"),
         )
 

@@ -189,7 +189,10 @@ class Model:
             outcome = "moved"
         target, effects = result if isinstance(result, tuple) else (result, ())
         if target is source and outcome == "moved" and not marks:
-            outcome = "deferred" if effects else "ignored"
+            outcome, effects = "deferred" if effects else "ignored", ()
+        elif branch:
+            # A deferred event that the step raised may hold data with no hash.
+            effects = tuple(map(_bare, effects))
         slots: dict[str, Term] = {}
         if branch and target is not None:
             target, slots = self._frozen(target)
@@ -290,6 +293,13 @@ class Model:
             for each in fields
             if self.slice.may_track(each.attribute)
         )
+
+
+def _bare(effect: Any) -> Any:
+    if effect.KIND != "defer":
+        return effect
+    event = type(effect.event)(*[None] * len(effect.event.__struct_fields__))
+    return type(effect)(event)
 
 
 def _is_inert(value: object) -> bool:
