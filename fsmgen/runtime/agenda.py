@@ -124,8 +124,9 @@ class Agenda:
                 self._send(effect, now)
             elif kind == "cancel_send":
                 self._cancel_sends(effect.name)
-            elif kind == "defer" and entry is not None:
-                self.deferred.append(structs.replace(entry, cause="deferred"))
+            elif kind == "defer":
+                self._defer(effect.event, entry, now)
+                entry = None
         if halted:
             self._halt(stopped)
         if not stopped:
@@ -171,6 +172,14 @@ class Agenda:
         else:
             self.token += 1
             insort(self.alarms, Entry(deadline, self.token, "send", effect.event))
+
+    def _defer(self, event: object, entry: Entry | None, now: float) -> None:
+        """The step's own event keeps its place. One that the step raised gets a new one."""
+        if entry is not None and type(event) is type(entry.event):
+            self.deferred.append(structs.replace(entry, cause="deferred", event=event))
+        else:
+            self.token += 1
+            self.deferred.append(Entry(now, self.token, "deferred", event))
 
     def _cancel_sends(self, name: str) -> None:
         def stays(entry: Entry) -> bool:

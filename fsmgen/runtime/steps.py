@@ -57,7 +57,10 @@ class Step(Struct, Generic[S_co, E_co], frozen=True):
 
     @property
     def is_deferred(self) -> bool:
-        return any(getattr(effect, "KIND", None) == "defer" for effect in self.effects)
+        kinds = (getattr(effect, "KIND", None) for effect in self.effects)
+        return (
+            self.event is not None and self.target is self.source and "defer" in kinds
+        )
 
 
 Listener: TypeAlias = Callable[[Step[S_co, E_co]], object]

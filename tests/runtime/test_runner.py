@@ -277,6 +277,22 @@ def test_deferred_events_come_back_in_order(shop):
     assert runner.send(shop.AbortEvent()).context.notes == ("a", "b", "c")
 
 
+def test_a_raised_event_that_is_deferred_is_the_one_kept(options):
+    spec = machine("""
+        machine M
+        context(steps: int = 0)
+        event a; event b(n: int); event go
+        action got(n: int)
+        state A { entry { raise b(0) }; on a { steps += 1; raise b(steps) }; defer b; on go -> B }
+        state B { on b { got(event.n) } }
+    """)
+    actions = Recorder()
+    runner = Runner(spec, actions, spec.start(), **options)
+    for event in (spec.AEvent(), spec.BEvent(7), spec.AEvent(), spec.GoEvent()):
+        runner.send(event)
+    assert actions.calls == [("got", 0), ("got", 1), ("got", 7), ("got", 2)]
+
+
 def test_a_delayed_send_outlives_its_state_until_cancelled(clockwork, clock):
     actions = Recorder()
     runner = Runner(clockwork, actions, clockwork.start(), clock=clock)
