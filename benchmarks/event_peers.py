@@ -99,7 +99,7 @@ def transitions(chart: Node, asynchronous: bool = False) -> Contender | None:
         if asynchronous
         else (Machine, HierarchicalMachine)
     )
-    work: Any = AsyncWork() if asynchronous else Work()
+    work = _model(asynchronous)
     kinds[nested](
         work,
         states=[state(node) for node in chart.children],
@@ -139,7 +139,7 @@ def python_statemachine(chart: Node, asynchronous: bool = False) -> Contender:
             config["history"] = {node.history: {"transitions": default}}
         return config
 
-    work = AsyncWork() if asynchronous else Work()
+    work = _model(asynchronous)
     machine = create_machine_class_from_definition("Chart", states(chart))(work)
     return Contender(
         "await m.send('{}')" if asynchronous else "m.send('{}')",
@@ -289,6 +289,11 @@ def tinyactors(chart: Node, batched: bool = False) -> Contender:
         observe,
         flush="host.run_until_idle()" if batched else "pass",
     )
+
+
+def _model(asynchronous: bool) -> Any:
+    """A class of its own for a peer that adds attributes, which would slow every `Work`."""
+    return type("Model", (AsyncWork if asynchronous else Work,), {})()
 
 
 def _words(states: object) -> list[str]:
