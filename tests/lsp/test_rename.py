@@ -68,7 +68,7 @@ def test_an_import_gets_an_alias(editor):
             "would break line 3",
         ),
         ("state A { state ‸X { on go -> B } }; state B", "B", "in use"),
-        ("context(‸n: bool); state A { on go if n }", "True", "in use"),
+        ("context(‸n: bool); state A { on go if n }", "True", "would break line 3"),
         ("context(‸n: int); guard g = n > 0; state A", "m", "until it is used"),
         (
             "from m import f; record R(‸n: int); state A { on go if f(R(1)).n }",
