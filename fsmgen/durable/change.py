@@ -1,6 +1,6 @@
 """One instance, from the reading of its locked row to the writing of its steps."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Generic, NamedTuple
 
 import msgspec
@@ -55,15 +55,15 @@ class Kind(Generic[S, E]):
         return ",".join(self.machine.leaves(state))
 
     def active(self, state: S) -> str:
-        return msgspec.json.encode(sorted(self.machine.active(state))).decode()
+        return _as_column(self.machine.active(state))
 
-    def check_version(self, row: Row) -> None:
+    def check_version(self, id: str, version: int) -> None:
         # Any other type is damage, which loading or saving the row will find.
-        if isinstance(row.version, int) and row.version > self.version:
-            raise NewerVersion(self.name, row.id, row.version, self.version)
+        if isinstance(version, int) and version > self.version:
+            raise NewerVersion(self.name, id, version, self.version)
 
     def state_in(self, row: Row) -> S:
-        self.check_version(row)
+        self.check_version(row.id, row.version)
         try:
             return self.machine.from_json(row.data)
         except Exception as error:
@@ -198,6 +198,11 @@ def _note(step: Step[Any, Any]) -> str | None:
     if step.ignored is not None:
         return f"ignored: {step.ignored}"
     return "deferred" if step.is_deferred else None
+
+
+@lru_cache(maxsize=1024)
+def _as_column(names: frozenset[str]) -> str:
+    return msgspec.json.encode(sorted(names)).decode()
 
 
 @cache

@@ -52,6 +52,10 @@ _ANY_JOB = (
     f"SELECT i.id, {_JOB} {_DUE_JOBS} ORDER BY j.due, j.instance, j.token LIMIT 1"
     " /*postgres FOR UPDATE OF i, j SKIP LOCKED */"
 )
+_LOCK_OWNER = (
+    "SELECT serial, version FROM fsmgen_instances WHERE machine = ? AND id = ?"
+    " /*postgres FOR UPDATE */"
+)
 _OWN_JOB = (
     f"SELECT {_JOB} FROM fsmgen_jobs j WHERE j.instance = ? AND j.due <= ?"
     " ORDER BY j.token LIMIT 1 /*postgres FOR UPDATE */"
@@ -171,10 +175,12 @@ class DueWork:
             due = (kind.name, kind.version, clock.now())
             found = cursor.execute(_ANY_JOB, due).fetchone()
             return _JobRow._make(found) if found else None
-        own = self._ledger.row(cursor, self._id)
-        kind.check_version(own)
-        found = cursor.execute(_OWN_JOB, (own.serial, clock.now())).fetchone()
-        return _JobRow(own.id, *found) if found else None
+        own = cursor.execute(_LOCK_OWNER, (kind.name, self._id)).fetchone()
+        if own is None:
+            return None
+        kind.check_version(self._id, own[1])
+        found = cursor.execute(_OWN_JOB, (own[0], clock.now())).fetchone()
+        return _JobRow(self._id, *found) if found else None
 
     def _claim(self, may_step: bool, cursor: Cursor) -> Found | None:
         engine = self._engine
