@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 
 from fsmgen.diagnostics import Diagnostic, Report
 from fsmgen.model.machine import Transition
@@ -14,6 +15,8 @@ from fsmgen.verify.space.labels import Label
 from fsmgen.verify.space.paths import breadth_first
 from fsmgen.verify.space.twins import Mark, entered
 from fsmgen.verify.survey import Survey
+
+_MOST_PATHS = 3
 
 
 def unreachable(survey: Survey, budget: Budget) -> list[Diagnostic] | None:
@@ -37,7 +40,12 @@ def unreachable(survey: Survey, budget: Budget) -> list[Diagnostic] | None:
                         ]
                     )
                 }
-                if is_out_of_reach(survey, survey.target(hits), budget):
+                target = survey.target(hits)
+                # Payloads for a path are much quicker to find than z3 is to ask.
+                paths = islice(target.paths(), _MOST_PATHS)
+                if any(survey.payloads.along(each, (), budget) for each in paths):
+                    continue
+                if is_out_of_reach(survey, target, budget):
                     marks.remove(transition)
     report = Report(subject.path)
     _report(subject.plans, marks, report)

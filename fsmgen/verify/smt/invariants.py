@@ -8,6 +8,7 @@ from __future__ import annotations
 import heapq
 import itertools
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 import z3
 
@@ -45,6 +46,7 @@ class Invariants:
         self._admitted: dict[tuple[Facts, Label], bool] = {}
         self._kept: dict[tuple[Facts, Label, Facts | None], Facts] = {}
         self._edges = edges
+        self._after = cache(self._candidate_after)
 
     def allowed_edges(self, budget: Budget) -> Edges:
         """Infers the invariants. After `OutOfTime`, a new call carries on."""
@@ -72,6 +74,9 @@ class Invariants:
         if key not in self._admitted:
             self._admitted[key] = self.oracle.can_hold(budget, self.before(node, label))
         return self._admitted[key]
+
+    def _candidate_after(self, label: Label, index: int) -> Formula:
+        return self.translator.relation(label).after(self._candidates[index])
 
     def _propose(
         self, labels: list[Label], literals: Iterable[object]
@@ -116,7 +121,7 @@ class Invariants:
     ) -> Facts:
         relation = self.translator.relation(label)
         goals = {
-            index: relation.after(self._candidates[index])
+            index: self._after(label, index)
             for index in (range(len(self._candidates)) if old is None else sorted(old))
             if self._needs[index] <= relation.updates.keys()
         }

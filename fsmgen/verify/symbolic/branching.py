@@ -7,6 +7,7 @@ import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from fsmgen.verify.symbolic import kinds
@@ -80,11 +81,17 @@ class Branch:
             subject, test, other = _as_test(term)
             earlier = self.facts[subject]
             facts = [Fact(test, other, True), Fact(test, other, False)]
-            possible = [each for each in facts if _possible(subject, earlier, each)]
+            possible = [each for each in facts if _possible(subject, (*earlier, each))]
             fact = possible[self.choose(len(possible))]
             if len(possible) > 1:
                 earlier.append(fact)
             self.constraints[term] = Constraint(term, fact.holds, len(possible) == 1)
+            # A payload that has to be one of a few values is then no longer unknown.
+            if fact.holds and test is operator.eq and subject.kind in (int, str):
+                if type(other) is subject.kind and all(
+                    v.is_input for v in subject.variables
+                ):
+                    self.known[subject] = other
         return self.constraints[term].holds
 
     def narrowed(self, value: Any) -> Any:
@@ -148,15 +155,16 @@ def _as_test(term: Term) -> tuple[Term, Operation, object]:
     return term, is_true, None
 
 
-def _possible(subject: Term, earlier: list[Fact], fact: Fact) -> bool:
-    if fact._replace(holds=not fact.holds) in earlier:
+@lru_cache(maxsize=4_096)
+def _possible(subject: Term, facts: tuple[Fact, ...]) -> bool:
+    """Whether the last fact can join the others."""
+    if facts[-1]._replace(holds=not facts[-1].holds) in facts:
         return False
-    facts = [*earlier, fact]
     typical = _representatives(subject, facts)
     return not typical or any(all(f.fits(each) for f in facts) for each in typical)
 
 
-def _representatives(subject: Term, facts: list[Fact]) -> list[Any]:
+def _representatives(subject: Term, facts: tuple[Fact, ...]) -> list[Any]:
     """A value from each class that `facts` can tell apart; none if that is not known."""
     others = [each.other for each in facts if each.test is not is_true]
     strings = [each for each in others if isinstance(each, str)]
