@@ -98,12 +98,14 @@ def test_leases_are_renewed_while_every_connection_waits_for_a_locked_row(
 
 
 def test_a_backlog_is_not_read_once_for_each_job(place, reopen, actions):
-    """As on any new database, the planner's statistics know nothing of the backlog."""
+    """The planner's statistics date from a quiet moment, and know nothing of it."""
     with reopen() as store:
         orders = store.machine(order, actions)
         for id in map(str, range(100)):
             orders.start(id, order.start())
             orders.send(id, order.NoteEvent("x"))
+            if id == "0":
+                place.sql("ANALYZE fsmgen_jobs, fsmgen_instances")
         assert store.run_pending() == 100
     # A connection reports what it has read as it ends.
     eventually(lambda: place.sql(f"SELECT pid {OTHERS}") == [])
