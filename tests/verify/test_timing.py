@@ -181,3 +181,21 @@ def test_each_entry_needs_a_fresh_permit():
         check Approved before Executing
     """)
     assert found.events() == ["approve", "go", "again"]
+
+
+def test_a_raised_event_that_is_deferred_comes_back_with_no_input():
+    found = Verified("""
+        event go; event ping(items: list[int])
+        task work() -> int
+        state Idle { on go -> Busy }
+        state Busy {
+          entry { raise ping([1]) }
+          defer ping
+          run work()
+          on work.done, work.failed -> Ready
+        }
+        state Ready { on ping if event.items -> Busy }
+        check settles
+    """)
+    assert found.statuses == ["violated"]
+    assert found.events() == ["go", "work.done"]
