@@ -701,6 +701,16 @@ def _is_ignored(before: object, after: object, effects: object) -> bool:
     return after is before and not effects
 
 
+if TYPE_CHECKING:
+
+    def _checks(context: Context, states: frozenset[StateName]) -> object:
+        """The conditions that `fsmgen verify` proves, here to have their types checked."""
+        return (
+            StateName.GREEN in states and StateName.WALK in states,
+            StateName.RED in states or StateName.DONT_WALK in states,
+        )
+
+
 # JSON
 
 

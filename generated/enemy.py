@@ -10,6 +10,7 @@ from enum import StrEnum
 from functools import cache
 from inspect import isawaitable
 from typing import (
+    TYPE_CHECKING,
     Any,
     ClassVar,
     Final,
@@ -387,6 +388,13 @@ def refusal(state: State, event: Event) -> str | None:
 
 def _is_ignored(before: object, after: object, effects: object) -> bool:
     return after is before and not effects
+
+
+if TYPE_CHECKING:
+
+    def _checks(context: Context, states: frozenset[StateName]) -> object:
+        """The conditions that `fsmgen verify` proves, here to have their types checked."""
+        return (context.health >= 0,)
 
 
 # JSON

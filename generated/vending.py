@@ -8,6 +8,7 @@ from enum import StrEnum
 from functools import cache
 from inspect import isawaitable
 from typing import (
+    TYPE_CHECKING,
     Any,
     ClassVar,
     Final,
@@ -333,6 +334,16 @@ def refusal(state: State, event: Event) -> str | None:
 
 def _is_ignored(before: object, after: object, effects: object) -> bool:
     return after is before and not effects
+
+
+if TYPE_CHECKING:
+
+    def _checks(context: Context, states: frozenset[StateName]) -> object:
+        """The conditions that `fsmgen verify` proves, here to have their types checked."""
+        return (
+            StateName.COLLECTING in states and context.stock <= 0,
+            StateName.SOLD_OUT in states and context.stock > 0,
+        )
 
 
 # JSON

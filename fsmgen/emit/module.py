@@ -7,6 +7,7 @@ from functools import cache
 
 import jinja2
 
+from fsmgen.emit.conditions import conditions
 from fsmgen.emit.data import Data
 from fsmgen.emit.draft import Draft, StoredField
 from fsmgen.emit.driver import Driver
@@ -77,6 +78,7 @@ def emit_module(plans: Plans, methods: Methods, path: str) -> Draft:
             nested=[each for each in machine.states if each.parent is not machine.root],
             halting=[each for each in machine.states if each.halts],
             guards=_guards(plans),
+            conditions=conditions(py),
             upgrades={
                 v: data.printer.expression(f) for v, f in machine.upgrades.items()
             },

@@ -46,6 +46,9 @@ class Declarations:
         self.report = expressions.report
 
     def resolve(self, items: list[tree.Item]) -> None:
+        contexts = [item for item in items if isinstance(item, tree.Context)]
+        fields = [each for context in contexts for each in context.fields]
+        self.expressions.context_names = {each.name.text for each in fields}
         # Names come first, so that a type can be used above its declaration.
         declared = [(item, self._declare(item)) for item in items]
         for item, symbol in declared:
@@ -56,8 +59,6 @@ class Declarations:
                 symbol.value = self.expressions.value(symbol.value, early)
                 if symbol.annotation:
                     symbol.annotation = self.expressions.annotation(symbol.annotation)
-        contexts = [item for item in items if isinstance(item, tree.Context)]
-        fields = [each for context in contexts for each in context.fields]
         self.machine.context = self.fields(fields, Scope())
         self.machine.context_doc = contexts[0].doc if contexts else None
         for item in items:

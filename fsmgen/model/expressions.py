@@ -76,6 +76,7 @@ class Expressions:
         self.lookup = lookup
         self.machine = lookup.machine
         self.report: Report = lookup.report
+        self.context_names: set[str] = set()
         self._guards: list[tuple[Guard, Span]] = []
         self._expanded = 0
         self._callee: ast.expr | None = None
@@ -135,7 +136,7 @@ class Expressions:
         items = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
         form = getattr(getattr(base, "symbol", None), "original", "")
         types = {"Literal": 0, "Annotated": 1}.get(form, len(items))
-        resolved = [self.annotation(each) for each in items[:types]]
+        resolved = [self._type_argument(each) for each in items[:types]]
         resolved += [self.value(each, Scope()) for each in items[types:]]
         inside = (
             ast.copy_location(ast.Tuple(resolved, _LOAD), node.slice)
@@ -143,6 +144,13 @@ class Expressions:
             else resolved[0]
         )
         return ast.Subscript(base, inside, _LOAD)
+
+    def _type_argument(self, node: ast.expr) -> ast.expr:
+        """Also the list in `Callable[[int], str]`."""
+        if not isinstance(node, ast.List):
+            return self.annotation(node)
+        items = [self.annotation(each) for each in node.elts]
+        return ast.copy_location(ast.List(items, _LOAD), node)
 
     def _type_name(self, node: ast.Name) -> ast.expr:
         symbol = self.machine.globals.get(node.id)
@@ -240,7 +248,7 @@ class Expressions:
         elif _has_field(scope.event, name):
             hint = f"did you mean `event.{name}`?"
         elif scope.state is None and (
-            name in machine.guards or any(each.name == name for each in machine.context)
+            name in machine.guards or name in self.context_names
         ):
             hint = "a default or a constant can use only constants and imports"
         elif any(each.name == name for each in machine.states):
@@ -368,6 +376,10 @@ class Expressions:
         values = [self._visit(each.value, scope, depth + 1) for each in node.keywords]
         pairs = list(zip(node.keywords, values, strict=True))
         self._check_pure(callee, span_of(node))
+        # `map(items.append, more)` makes the calls too.
+        if isinstance(callee, ast.Name) and callee.id in ("map", "filter"):
+            for function in positional[:1]:
+                self._check_pure(function, span_of(function))
         if isinstance(callee, GlobalRef) and isinstance(callee.symbol, Record):
             record, keywords = callee.symbol, [_keyword(*pair) for pair in pairs]
             self._bind(record, record.fields, positional, keywords, span_of(node))

@@ -31,6 +31,7 @@ _KEY_KINDS = (
     *(inspect.DecimalType, inspect.CustomType),
 )
 _MAPPINGS = ("builtins.dict", "typing.Mapping", "typing.MutableMapping")
+_SEQUENCES = ("typing.Sequence", "typing.Collection")
 _ONE_FIELD_EACH = "keep one of them, or give each a field of its own that may be None"
 # What msgspec says that a union has too many of, and their form in JSON.
 _AMBIGUITIES = {
@@ -70,6 +71,13 @@ class Storability:
             if fault := known[declared.type]:
                 message = f"a snapshot cannot hold this type: {fault.reason}"
                 report.error(field.spec, "unstorable-type", message, fault.remedy)
+            elif not _is_message(owners[field.owner]) and _loads_as_list(declared.type):
+                report.warning(
+                    field.spec,
+                    "loads-as-list",
+                    "this loads back as a list, so `to_json` refuses a tuple in it",
+                    "say which it holds, as in `list[int]` or `tuple[int, ...]`",
+                )
 
     def _fault(self, given: types.Type, seen: set[types.Type]) -> Fault | None:
         if given in seen:
@@ -145,6 +153,23 @@ class Storability:
 
     def _name(self, found: types.Type) -> str:
         return f"`{format_type_bare(found, self._options)}`"
+
+
+def _is_message(owner: TypeInfo) -> bool:
+    """Events and effects are no part of a state, and may well take any sequence."""
+    return any(base.name in ("_Event", "_Effect") for base in owner.mro)
+
+
+def _loads_as_list(given: types.Type) -> bool:
+    """Looks only at the type as it is written, not into aliases and classes."""
+    if isinstance(given, types.TypeAliasType):
+        return False
+    match found := types.get_proper_type(given):
+        case types.Instance(type=info):
+            return info.fullname in _SEQUENCES or any(map(_loads_as_list, found.args))
+        case types.UnionType(items=items) | types.TupleType(items=items):
+            return any(map(_loads_as_list, items))
+    return False
 
 
 @cache

@@ -85,6 +85,11 @@ SPECS = {
     + "from helpers import score\nupgrade from 1 with score\n",
     "inlined": LIGHT + "context(n: int = 0)\nevent a\nevent b\non a, b -> Bad\n"
     'state Bad { entry { n = "x" } }\n',
+    "checks": """machine M; from helpers import ready
+        context(n: int = 0, states: int | None = None); final state A
+        check never ready(n)
+        check always not active(A) or n <= "3"
+        check always states is None or active(A) and states > n""",
 }
 
 
@@ -111,6 +116,10 @@ def test_a_bad_import_is_located(found, case):
 
 def test_errors_inside_imported_modules_are_not_the_specs(found):
     assert found["sound"] == []
+
+
+def test_the_conditions_of_checks_are_checked(found):
+    assert [text for text, _ in found["checks"]] == ["ready(n)", '"3"']
 
 
 def test_an_untyped_function_only_warns(found):

@@ -45,7 +45,7 @@ class Client: socket: Socket
 __all__ = {names}
 """
 NAMES = """
-    deque Mapping Sequence date datetime time timedelta Decimal Path Annotated Any Literal
+    Callable deque Mapping Sequence date datetime time timedelta Decimal Path Annotated Any Literal
     UUID UserId Hook Colour Level Ratio Socket Point Row BadRow Model Plain Cat Dog Attrs
     Tree Box Client
 """.split()
@@ -58,7 +58,7 @@ STORABLE = {
     "tuple[date, time, timedelta]": "(date(2020, 1, 1), time(1), timedelta(1))",
     "dict[UUID, Decimal | None]": "{UUID(int=1): Decimal(2)}",
     "dict[Colour, Level | datetime]": "{Colour.RED: Level.LOW}",
-    "Mapping[UserId, Sequence[Point]]": "{UserId(1): [Point(2)]}",
+    "Mapping[UserId, list[Point]]": "{UserId(1): [Point(2)]}",
     'dict[Literal["a", "b"], Annotated[int, "x"]]': '{"a": 1}',
     "tuple[Row, Attrs, Plain]": '({"x": Decimal(1)}, Attrs(1), Plain(1))',
     "Box[Tree] | list[Line]": "Box(Tree([Tree([])]))",
@@ -78,6 +78,7 @@ UNSTORABLE = {
     "list[int] | Point": "both saved as arrays",
     "Path | int": "cannot be told apart",
     "list[dict[str, date | datetime]]": "`date | datetime`",
+    "Callable[[int], str]": "is code, not data",
     "Hook": "is code, not data",
     "Box[Socket]": "`Socket` has no JSON form",
     "Client | None": "in the field `socket` of `Client`, `Socket` has no JSON form",
@@ -107,6 +108,10 @@ task fetch(e: Socket) -> Socket
 state A { on go -> B(event.c) { use(a) } }
 state B(f: Socket) { run fetch(f); on fetch.done, fetch.failed -> A }
 """
+SEQUENCES = HEAD + """\
+event go(given: Sequence[int])
+state A(held: dict[str, Sequence[int]] | None = None) { on go -> A({"a": event.given}) }
+"""
 
 
 def holding(kind, value=None):
@@ -117,7 +122,13 @@ def holding(kind, value=None):
 @pytest.fixture(scope="module")
 def found(tmp_path_factory):
     specs = {kind: holding(kind, STORABLE.get(kind)) for kind in STORABLE | UNSTORABLE}
-    return check_specs(specs | {"everywhere": EVERYWHERE}, MODULES, tmp_path_factory)
+    specs |= {"everywhere": EVERYWHERE, "sequences": SEQUENCES}
+    return check_specs(specs, MODULES, tmp_path_factory)
+
+
+def test_a_sequence_in_a_state_warns_that_it_loads_as_a_list(found):
+    [(text, finding)] = found["sequences"]
+    assert (text, finding.severity) == ("dict[str, Sequence[int]] | None", "warning")
 
 
 @pytest.mark.parametrize("kind", STORABLE)
