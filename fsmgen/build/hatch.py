@@ -12,7 +12,7 @@ from fsmgen.build import outputs
 from fsmgen.build.discovery import find_units
 from fsmgen.build.errors import Failure, headline
 from fsmgen.build.project import build
-from fsmgen.build.settings import load_settings
+from fsmgen.build.settings import Settings, load_settings
 
 
 class BuildHook(BuildHookInterface[Any]):
@@ -21,9 +21,10 @@ class BuildHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         try:
             settings = load_settings(Path(self.root))
-            # A build's own environment lacks the libraries that specs import.
-            typecheck = self.config.get("typecheck") is True
-            outcome = build(settings._replace(typecheck=typecheck))
+            typecheck = self.config.get("typecheck")
+            if typecheck is None and settings.typecheck:
+                _refuse_awaitables(settings)
+            outcome = build(settings._replace(typecheck=typecheck is True))
         except Failure as failure:
             raise SystemExit(f"fsmgen: error: {failure}") from None
         if outcome.count_of("error"):
@@ -36,6 +37,13 @@ class BuildHook(BuildHookInterface[Any]):
             files.append(folder / outputs.PACKAGE_FILE)
         # Without this, output that git ignores is left out of the distribution.
         build_data["artifacts"] += [f"/{settings.relative(file)}" for file in files]
+
+
+def _refuse_awaitables(settings: Settings) -> None:
+    """A wheel is built without the project's libraries, so other type errors may be false."""
+    findings = build(settings, mode="check").findings
+    if awaitables := [each for each in findings if each.code == "awaitable"]:
+        raise SystemExit("\n".join(map(headline, awaitables)))
 
 
 @hookimpl

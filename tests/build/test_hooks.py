@@ -70,6 +70,20 @@ def test_a_wheel_gets_modules_that_git_ignores(project):
     assert "specs/home/light.fsm:5:24: error" in result.stderr
 
 
+def test_a_wheel_needs_no_library_but_refuses_an_async_guard(project):
+    project.write("pyproject.toml", PACKAGE)
+    project.write("src/app/__init__.py", "async def ready() -> bool: return False\n")
+    project.write(
+        "specs/gate.fsm",
+        "machine Gate; from app import ready; from absent import allowed; event go\n"
+        "state Shut { on go if allowed() and ready() -> Shut }",
+    )
+    result = make_wheel()
+    assert result.returncode == 1
+    assert "gate.fsm:2:37: error: this call is async" in result.stderr
+    assert "absent" not in result.stderr
+
+
 def test_the_pre_commit_hooks_notice_a_deleted_spec(project):
     manifest = Path(__file__).parents[2] / ".pre-commit-hooks.yaml"
     hooks = {hook["id"]: hook for hook in yaml.safe_load(manifest.read_text())}
