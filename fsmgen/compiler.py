@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from fsmgen.checks.clashes import check_clashes
-from fsmgen.checks.loops import check_eventless_loops, report_loop
+from fsmgen.checks.loops import check_eventless_loops, check_step_loops
 from fsmgen.checks.tasks import check_tasks
 from fsmgen.checks.warnings import check_warnings
 from fsmgen.diagnostics import Diagnostic, Report
@@ -65,10 +65,10 @@ def compile_spec(text: str, path: str, *, inline: bool = True) -> Compilation:
     if plans:
         methods = plan_methods(plans, inline=inline)
         loops = Report(path)
-        for method in methods.all():
-            report_loop(method.typing.endless, loops)
+        check_step_loops(plans, methods, loops)
+        diagnostics = [*loops.diagnostics, *diagnostics]
         if loops.failed:
-            diagnostics, plans = [*loops.diagnostics, *diagnostics], None
+            plans = None
         else:
             draft = emit_module(plans, methods, path)
     return Compilation(diagnostics, analysis.spec, analysis.machine, plans, draft)

@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from fsmgen.diagnostics import Note, Report
 from fsmgen.model.machine import State
+from fsmgen.plans.methods import Methods
 from fsmgen.plans.outcomes import Exploration, TooManyOutcomes
 from fsmgen.plans.plan import Enter, Move, Plans, alternatives
 from fsmgen.plans.reach import Reach
@@ -19,7 +20,7 @@ def check_eventless_loops(plans: Plans, report: Report) -> None:
     for move in suspects:
         if move not in cleared and resting.isdisjoint(alternatives(move.source)):
             taken = _endless_moves(plans, move)
-            report_loop(taken, report)
+            _report_loop(taken, report, is_fatal=True)
             cleared.update(taken)
 
 
@@ -67,16 +68,27 @@ def _endless_moves(plans: Plans, move: Move) -> Collection[Move]:
     return exploration.taken
 
 
-def report_loop(moves: Collection[Move], report: Report) -> None:
+def check_step_loops(plans: Plans, methods: Methods, report: Report) -> None:
+    """A loop that an event sets off, and raised events keep up, spoils only that event."""
+    raised = plans.raised()
+    for method in methods.all():
+        moves = method.typing.endless
+        events = (each.event for each in moves if each.event)
+        is_raising = any(each in raised or not each.public for each in events)
+        _report_loop(moves, report, is_fatal=method is methods.start or not is_raising)
+
+
+def _report_loop(moves: Collection[Move], report: Report, *, is_fatal: bool) -> None:
     transitions = [each.transition for each in moves if each.transition]
     if not transitions:
         return
     transitions.sort(key=lambda each: each.span)
     sources = ", ".join(dict.fromkeys(f"`{each.source.name}`" for each in transitions))
-    report.error(
-        transitions[0].span,
-        "endless-loop",
-        f"this never comes to rest: it goes round {sources} for ever",
-        "give one of these transitions a guard, or a target outside the loop",
-        *(Note(each.span, "this is taken too") for each in transitions[1:6]),
-    )
+    span = transitions[0].span
+    message = f"this never comes to rest: it goes round {sources} for ever"
+    hint = "give one of these transitions a guard, or a target outside the loop"
+    notes = (Note(each.span, "this is taken too") for each in transitions[1:6])
+    if is_fatal:
+        report.error(span, "endless-loop", message, hint, *notes)
+    else:
+        report.warning(span, "endless-loop", message, hint, *notes)

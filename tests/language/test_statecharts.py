@@ -152,7 +152,6 @@ def test_eventless_transitions_come_before_raised_events(load):
         "state A { always {} }",
         "state A { on go -> B }; state B { always -> C }; state C { always -> B }",
         "state A { on go -> B }; state B { always -> B; state C; state D }",
-        "state A { on go { raise go } }",
         "state A { final state B; finished -> A }",
         "state A { on go if 1 -> B }; state B { always -> C { raise go } }; state C { on go -> B }",
         "state A { always if 1 -> B; always -> C }; state B; state C { always -> C }",
@@ -183,3 +182,9 @@ def test_a_loop_that_the_data_ends_comes_to_rest(load):
 def test_a_loop_that_the_data_keeps_going_raises_and_is_named():
     with pytest.raises(RuntimeError, match="loops in Ping, Pong$"):
         load_machine(COUNTING).start().count(-1)
+
+
+def test_a_loop_that_one_event_sets_off_raises_at_run_time():
+    module = load_machine("machine M; event go; state A { on go { raise go } }")
+    with pytest.raises(RuntimeError, match="loops in A$"):
+        module.start().go()
