@@ -194,7 +194,9 @@ class Behaviour:
     ) -> None:
         for target, call in zip(nodes, node.targets, strict=True):
             state = target.parent if isinstance(target, History) else target
-            if target not in source.histories and not source.contains(state):
+            # A history of the source, or of a state around it, may lead inside it.
+            may_return = isinstance(target, History) and state in source.lineage()
+            if not may_return and not source.contains(state):
                 self.report.error(
                     call.name.span,
                     "not-local",

@@ -45,6 +45,12 @@ ECMASCRIPT = {
     "typeof late !== 'undefined'": False,
     "In('a') && !In('nowhere')": True,
     "_event.name + _name": "godemo",
+    "14 / (n - 5) + 9 % (n - 5)": 8,
+    "1 / (n - 7) > 1e300 && -1 / (n - 7) < -1e300": True,
+    "0 / (n - 7) == 0 / (n - 7) || 1 % (n - 7) >= 0": False,
+    "Math.floor(1 / (n - 7)) > 9 && !((1 / (n - 7)) % 2 >= 0)": True,
+    "Math.pow(n - 5, n - 8) + Math.pow(n - 3, 0.5) + Math.sqrt(n - 6)": 3.5,
+    "Math.pow(n - 7, -1) > 9 && !(Math.pow(n - 8, 0.5) >= 0)": True,
 }
 PYTHON = {
     "minus % 4 + n // 2": 4,
@@ -245,7 +251,8 @@ def test_text_stays_text(play):
         ('<assign location="n.x" expr="1"/>', "part of an object"),
         ('<assign location="n" expr="[1]"/>', "not a simple"),
         ('<assign location="n" expr="++n"/>', "not a simple"),
-        ('<assign location="n" expr="1 / (n - 1)"/>', "may be zero"),
+        ('<assign location="n" expr="1 / -(n - 1)"/>', "zero of either sign"),
+        ('<if cond="1 / (n - 1)"/>', "may be NaN"),
         ('<assign location="n" expr="s * 2"/>', "may be a string"),
         ('<assign location="n" expr="Math.random()"/>', "`random`"),
         ('<assign location="n" expr="9 ** 999"/>', "too large"),
@@ -349,3 +356,52 @@ def test_history_as_the_initial_state_and_in_a_condition(play):
     start, _, again = play(body, "go", "again")
     assert (logged(start), logged(again)) == ([1, 2], [1])
     assert again["active"] == ["watch", "b"]
+
+
+@pytest.mark.parametrize(("model", "same"), [("ecmascript", "==="), ("python", "==")])
+def test_data_with_no_initial_value_is_plain_once_assigned(play, model, same):
+    body = f"""<datamodel><data id="i"/><data id="j"/></datamodel>
+    <state id="a">
+      <onentry><assign location="j" expr="3"/><assign location="j" expr="j + 1"/></onentry>
+      <transition event="go" target="b"><assign location="i" expr="0"/></transition>
+    </state>
+    <state id="b">
+      <transition cond="i {same} j" target="c"/>
+      <transition><assign location="i" expr="i + 1"/></transition>
+    </state><final id="c"/>"""
+    start, end = play(body, "go", attributes=f'datamodel="{model}"')
+    assert start["context"] == {"i": None, "j": 4}
+    assert (end["active"], end["context"]) == (["c"], {"i": 4, "j": 4})
+
+
+def test_data_stays_undefined_on_a_way_that_skips_its_assignment(play):
+    body = """<datamodel><data id="i"/></datamodel>
+    <state id="a">
+      <transition event="set" target="b"><assign location="i" expr="1"/></transition>
+      <transition event="skip" target="h"/>
+    </state>
+    <state id="b"><history id="h"/>
+      <state id="c"><onentry><log expr="typeof i"/></onentry></state>
+    </state>"""
+    assert logged(play(body, "skip")[1]) == ["undefined"]
+
+
+def test_an_unvisited_history_targeted_from_inside_its_parent(play):
+    body = """<state id="p">
+      <history id="h" type="deep"><transition target="b"><log expr="1"/></transition></history>
+      <state id="s">
+        <onentry><log expr="2"/></onentry>
+        <transition event="go" type="internal" target="h"/>
+        <state id="a"/><state id="b"/>
+      </state>
+    </state>"""
+    _, moved = play(body, "go")
+    assert moved["active"] == ["b"] and 1 not in logged(moved)
+
+
+def test_an_event_that_would_loop_spoils_no_other(play):
+    body = """<state id="a">
+      <transition event="echo"><raise event="echo"/></transition>
+      <transition event="go" target="b"/>
+    </state><final id="b"/>"""
+    assert play(body, "go")[1]["active"] == ["b"]

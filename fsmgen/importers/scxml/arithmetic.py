@@ -7,6 +7,7 @@ import math
 import operator
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from fsmgen.importers.scxml import values
@@ -36,6 +37,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sqrt": math.sqrt,
 }
 _MAX_EXPONENT = 1100
+_ONE = ast.Constant(1)
+_ANY_FLOAT = Kind.NUMBER | Kind.UNBOUNDED
 
 
 def _samples(kind: Kind) -> list[int]:
@@ -87,7 +90,7 @@ class Arithmetic:
             )
         if not kind & Kind.NUMBER:
             return values.NAN
-        return Value(code, kind & Kind.NUMBER | Kind.NAN, (code,))
+        return Value(code, kind & Kind.ANY_NUMBER | Kind.NAN, (code,))
 
     def _numeric_constant(self, value: Value) -> Value:
         constant = value.constant
@@ -105,14 +108,31 @@ class Arithmetic:
         if type(sign) not in _OPERATORS:
             raise Untranslatable("of the operators, only + - * / % and ** translate")
         left, right = self.numeric(left), self.numeric(right)
-        if isinstance(sign, ast.Pow) and (left.kind | right.kind) & Kind.NAN:
-            # Even NaN to the power of zero is one.
-            if right.kind & Kind.ZERO:
-                raise Untranslatable(
-                    "the base of a power may be undefined", GIVE_A_VALUE
-                )
+        scales = not isinstance(sign, ast.Add | ast.Sub)
+        return self._noting_zero(self._binary(left, sign, right), [left, right], scales)
+
+    def _noting_zero(self, result: Value, operands: list[Value], scales: bool) -> Value:
+        """An operation that `scales` can make -0 of a negative number."""
+        causes = Kind.SIGNED_ZERO | (Kind.NEGATIVE if scales else Kind.NOTHING)
+        if self.is_python or not result.kind & Kind.ZERO:
+            return result
+        if not any(each.kind & causes for each in operands):
+            return result
+        return replace(result, kind=result.kind | Kind.SIGNED_ZERO)
+
+    def _binary(self, left: Value, sign: ast.operator, right: Value) -> Value:
+        # Even NaN to the power of zero is one.
+        if (
+            isinstance(sign, ast.Pow)
+            and left.kind & Kind.NAN
+            and right.kind & Kind.ZERO
+        ):
+            raise Untranslatable("the base of a power may be undefined", GIVE_A_VALUE)
         if left is values.NAN or right is values.NAN:
             return values.NAN
+        if not self.is_python and (code := self._unbounded(left, sign, right)):
+            kind = _ANY_FLOAT | (left.kind | right.kind) & Kind.NAN
+            return Value(code, kind, values.needs_of(left, right))
         kind = self._kind(left.kind, sign, right.kind)
         truncates = isinstance(sign, ast.Mod) and not self.is_python
         if left.is_constant and right.is_constant:
@@ -127,7 +147,7 @@ class Arithmetic:
             # mypy knows this too, and would object to comparing it with anything else.
             if not (self.is_python and kind & Kind.FRACTION):
                 return literal(1)
-        code: ast.expr = ast.BinOp(_signed(left), sign, right.code)
+        code = ast.BinOp(_signed(left), sign, right.code)
         # ECMAScript's remainder has the sign of the left side; Python's, of the right.
         if truncates and (left.kind | right.kind) & Kind.NEGATIVE:
             code = call(self.function("fmod"), left.code, right.code)
@@ -135,8 +155,60 @@ class Arithmetic:
                 code = call(self.function("int"), code)
         return Value(code, kind, values.needs_of(left, right))
 
+    def _unbounded(
+        self, left: Value, sign: ast.operator, right: Value
+    ) -> ast.expr | None:
+        """Where Python would raise, ECMAScript gives an infinity or NaN."""
+        a, b = left.code, right.code
+        plain = ast.BinOp(_signed(left), sign, b)
+        code: ast.expr = plain
+        if isinstance(sign, ast.Div) and right.kind & Kind.ZERO:
+            return ast.IfExp(b, plain, ast.BinOp(a, ast.Mult(), self._inverse(right)))
+        if isinstance(sign, ast.Mod):
+            tests = [b] * bool(right.kind & Kind.ZERO)
+            tests += [self._is_finite(left)] if left.kind & Kind.UNBOUNDED else []
+            if tests:
+                code = call(self.function("fmod"), a, b)
+                if not (left.kind | right.kind) & Kind.FRACTION:
+                    code = call(self.function("int"), code)
+                test = values.junction(ast.And(), tests)
+                return ast.IfExp(test, code, self._named("nan"))
+        if isinstance(sign, ast.Pow):
+            if right.kind & Kind.UNBOUNDED:
+                raise Untranslatable("this exponent may be no finite number")
+            if left.kind & Kind.ZERO and right.kind & Kind.NEGATIVE:
+                tests = [a] + [_is_not_negative(b)] * (not right.is_constant)
+                test = values.junction(ast.Or(), tests)
+                code = ast.IfExp(test, code, self._inverse(left))
+            if left.kind & Kind.NEGATIVE and right.kind & Kind.FRACTION:
+                if left.is_constant and right.is_constant:
+                    return self._named("nan")
+                is_whole = ast.UnaryOp(ast.Not(), ast.BinOp(b, ast.Mod(), _ONE))
+                tests = [_is_not_negative(a)] + [is_whole] * (not right.is_constant)
+                if left.kind & Kind.UNBOUNDED:
+                    tests.append(values.negation(self._is_finite(left)))
+                test = values.junction(ast.Or(), tests)
+                code = ast.IfExp(test, code, self._named("nan"))
+        return None if code is plain else code
+
+    def _inverse(self, zero: Value) -> ast.expr:
+        if zero.kind & Kind.SIGNED_ZERO:
+            shown = ast.unparse(zero.code)
+            raise Untranslatable(
+                f"it divides by `{shown}`, which may be zero of either sign"
+            )
+        return self._named("inf")
+
+    def _named(self, constant: str) -> ast.expr:
+        return ast.Name(self.function(constant))
+
+    def _is_finite(self, value: Value) -> ast.expr:
+        return call(self.function("isfinite"), value.code)
+
     def _kind(self, left: Kind, sign: ast.operator, right: Kind) -> Kind:
         inherited = (left | right) & (Kind.FRACTION | Kind.NAN)
+        if (left | right) & Kind.UNBOUNDED:
+            return inherited | _ANY_FLOAT
         if isinstance(sign, ast.Div | ast.FloorDiv | ast.Mod) and right & Kind.ZERO:
             raise Untranslatable("the divisor may be zero")
         if isinstance(sign, ast.Pow):
@@ -157,13 +229,23 @@ class Arithmetic:
 
     def negative(self, value: Value) -> Value:
         value = self.numeric(value)
+        if value is values.NAN:
+            return value
         if value.is_constant:
-            return value if value is values.NAN else self._computed(operator.neg, value)
-        kind = value.kind & ~Kind.INTEGER | _signs([-a for a in _samples(value.kind)])
-        return Value(ast.UnaryOp(ast.USub(), value.code), kind, value.needs)
+            result = self._computed(operator.neg, value)
+        else:
+            signs = _signs([-a for a in _samples(value.kind)])
+            code = ast.UnaryOp(ast.USub(), value.code)
+            result = Value(code, value.kind & ~Kind.INTEGER | signs, value.needs)
+        return self._noting_zero(result, [literal(-1)], scales=True)
 
     def apply(self, name: str, arguments: list[Value]) -> Value:
         """One of ECMAScript's `Math` functions, or Python's of the same name."""
+        arguments = [self.numeric(each) for each in arguments]
+        scales = name in ("ceil", "round", "trunc")
+        return self._noting_zero(self._apply(name, arguments), arguments, scales)
+
+    def _apply(self, name: str, arguments: list[Value]) -> Value:
         if name == "pow" and len(arguments) == 2:
             return self.binary(arguments[0], ast.Pow(), arguments[1])
         if name == "round" and len(arguments) == 1 and not self.is_python:
@@ -177,12 +259,24 @@ class Arithmetic:
             or takes_many != (len(arguments) > 1)
         ):
             raise Untranslatable(f"this call of `{name}` has no translation")
-        arguments = [self.numeric(each) for each in arguments]
         if any(each is values.NAN for each in arguments):
             return values.NAN
         kind = Kind.NOTHING
         for each in arguments:
             kind |= each.kind
+        first = arguments[0]
+        if kind & Kind.UNBOUNDED and takes_many:
+            raise Untranslatable(f"an argument of `{name}` may be NaN")
+        if name == "sqrt" and kind & Kind.NEGATIVE and not self.is_python:
+            root = call(self.function(name), first.code)
+            code: ast.expr = ast.IfExp(
+                _is_not_negative(first.code), root, self._named("nan")
+            )
+            return Value(code, kind | _ANY_FLOAT, first.needs)
+        if kind & Kind.UNBOUNDED and name != "abs":
+            finite = call(self.function(name), first.code)
+            code = ast.IfExp(self._is_finite(first), finite, first.code)
+            return Value(code, kind | _ANY_FLOAT, first.needs)
         if name == "sqrt":
             if kind & Kind.NEGATIVE:
                 raise Untranslatable("the square root may be of a negative number")
@@ -202,6 +296,10 @@ class Arithmetic:
             return literal(result) if self.is_python else values.number(result)
         except OverflowError:
             raise Untranslatable("a value is too large") from None
+
+
+def _is_not_negative(code: ast.expr) -> ast.expr:
+    return ast.Compare(code, [ast.GtE()], [ast.Constant(0)])
 
 
 def _signed(value: Value) -> ast.expr:

@@ -83,12 +83,38 @@ class Chart:
             if name not in self.assigned and name not in late
         }
 
-    def named(self, element: Element, attribute: str) -> list[Element]:
+    @cached_property
+    def targeted_from_within(self) -> list[Element]:
+        found = (self.skipped_defaults(each) for each in self.all("transition"))
+        return list(dict.fromkeys(history for each in found for history in each))
+
+    def skipped_defaults(self, transition: Element) -> list[Element]:
+        """The targeted histories whose content does not run: their parent is not entered."""
+        source = transition.parent
+        targets = self.existing(transition, "target")
+        if not source or source.tag not in STATES:
+            return []
+        is_internal = transition.get("type") == "internal"
+        return [
+            history
+            for history in targets
+            if history.tag == "history"
+            and any(default.children for default in history.children)
+            and (parent := history.parent)
+            and parent.tag == "state"
+            and (source.is_inside(parent) or (source is parent and is_internal))
+            and all(each.is_inside(parent) for each in targets)
+        ]
+
+    def existing(self, element: Element, attribute: str) -> list[Element]:
         ids = dict.fromkeys(element.get(attribute).split())
-        for name in ids:
+        return [self.by_id[name] for name in ids if name in self.by_id]
+
+    def named(self, element: Element, attribute: str) -> list[Element]:
+        for name in element.get(attribute).split():
             if name not in self.by_id:
                 raise Untranslatable(f"no state has the id `{name}`")
-        return [self.by_id[name] for name in ids]
+        return self.existing(element, attribute)
 
 
 def can_finish(state: Element) -> bool:

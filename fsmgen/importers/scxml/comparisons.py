@@ -10,7 +10,7 @@ from typing import Any
 
 from fsmgen.importers.scxml import values
 from fsmgen.importers.scxml.arithmetic import GIVE_A_VALUE, Arithmetic
-from fsmgen.importers.scxml.values import Kind, Value, call, literal, settled
+from fsmgen.importers.scxml.values import Kind, Value, call, literal, settled, tested
 from fsmgen.importers.scxml.vocabulary import Untranslatable
 
 ORDERINGS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
@@ -45,7 +45,7 @@ def _mixed(value: Value) -> Untranslatable:
 
 
 def choice(test: Value, then: Value, otherwise: Value) -> Value:
-    test, then, otherwise = settled(test), settled(then), settled(otherwise)
+    test, then, otherwise = tested(test), settled(then), settled(otherwise)
     if test.is_constant:
         return then if test.constant else otherwise
     kind = then.kind | otherwise.kind
@@ -61,7 +61,7 @@ def choice(test: Value, then: Value, otherwise: Value) -> Value:
 
 def logical(sign: ast.boolop, left: Value, later: Callable[[], Value]) -> Value:
     """As in both languages, the right side counts only if the left does not decide."""
-    left, is_or = settled(left), isinstance(sign, ast.Or)
+    left, is_or = tested(left), isinstance(sign, ast.Or)
     if left.is_constant:
         return left if bool(left.constant) == is_or else later()
     right = settled(later())

@@ -12,7 +12,7 @@ from fsmgen.importers.scxml import comparisons, values
 from fsmgen.importers.scxml.comparisons import ORDERINGS, Comparisons
 from fsmgen.importers.scxml.document import Element
 from fsmgen.importers.scxml.ecmascript import TYPEOF, parse_ecmascript
-from fsmgen.importers.scxml.values import Kind, Value, literal, settled
+from fsmgen.importers.scxml.values import Kind, Value, literal, settled, tested
 from fsmgen.importers.scxml.vocabulary import Untranslatable
 
 MAX_CHARACTERS = 10_000
@@ -136,7 +136,7 @@ class Constants:
                 return self._reference(_path(node))
             case ast.UnaryOp(ast.Not()):
                 return Value(
-                    values.negation(settled(visit(node.operand)).code), Kind.BOOL
+                    values.negation(tested(visit(node.operand)).code), Kind.BOOL
                 )
             case ast.UnaryOp(ast.USub()):
                 return operators.negative(visit(node.operand))

@@ -12,7 +12,7 @@ from fsmgen.importers.scxml.document import Element
 from fsmgen.importers.scxml.events import Event, Events
 from fsmgen.model import names
 
-_FROM_MATH = ("ceil", "floor", "fmod", "sqrt", "trunc")
+_FROM_MATH = ("ceil", "floor", "fmod", "inf", "isfinite", "nan", "sqrt", "trunc")
 _RESERVED = {*names.API, *names.CONTROL_EFFECTS, *keyword.kwlist, "LogEffect"}
 _RESERVED_CLASSES = {name for name in _RESERVED if name[0].isupper()}
 _RESERVED_FIELDS = {
@@ -106,6 +106,13 @@ class Names:
                 _state_needs,
             )
             for state in chart.states
+        }
+        # For a history with content: a twin without it, to target from inside its parent.
+        self.twins = {
+            history: module.claim(
+                f"{self.states[history]}Within", "State", _state_needs
+            )
+            for history in chart.targeted_from_within
         }
         # For late binding: the field that says whether a state's data has its values.
         self.bound = {

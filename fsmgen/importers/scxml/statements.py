@@ -12,11 +12,23 @@ from fsmgen.importers.scxml.document import Element
 from fsmgen.importers.scxml.events import CONTENT, Event, Events, parameters
 from fsmgen.importers.scxml.expressions import Constants
 from fsmgen.importers.scxml.naming import Names
-from fsmgen.importers.scxml.values import Kind, Slot, Value, call, literal
+from fsmgen.importers.scxml.unset import Unset
+from fsmgen.importers.scxml.values import (
+    Kind,
+    Scalar,
+    Slot,
+    Value,
+    call,
+    junction,
+    literal,
+    tested,
+)
 from fsmgen.importers.scxml.vocabulary import Untranslatable, translating
 from fsmgen.syntax.spelling import spell
 
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*"}
+# For each type, the one value that is false.
+_FALSE: dict[Kind, Scalar] = {Kind.ANY_NUMBER: 0, Kind.TEXT: "", Kind.BOOL: False}
 
 
 class Line(NamedTuple):
@@ -36,6 +48,9 @@ class Statements(Constants):
         super().__init__(chart.is_python, chart.initial_values)
         self.chart, self.events, self.names = chart, events, names
         self.variables = {name: Slot(self.known[name].kind) for name in chart.data}
+        # The same, without their initial values.
+        self._assigned = {name: Slot() for name in chart.data}
+        self._unset = Unset(chart)
         self.logged = Slot()
         self.report = Report(chart.report.path)
         # The event whose transition is being translated, and whether that used it.
@@ -46,13 +61,38 @@ class Statements(Constants):
     def slots(self) -> Iterator[Slot]:
         yield self.logged
         yield from self.variables.values()
+        yield from self._assigned.values()
         for event in self.events.all:
             yield from event.payload.fields.values()
 
     def function(self, name: str) -> str:
         return self.names.function(name)
 
+    def attribute(self, element: Element, name: str) -> Value:
+        self._element = element
+        return super().attribute(element, name)
+
+    def content(self, element: Element) -> Value:
+        self._element = element
+        return super().content(element)
+
     def variable(self, name: str) -> Value:
+        declared = self._declared(name)
+        if not self._unset.is_assigned(name, self._element):
+            return declared
+        kind = self._assigned[name].kind
+        if kind & Kind.MISSING:
+            return Value(declared.code, kind)
+        # Python tells 0.0 from 0.
+        if not (self.is_python and kind & Kind.FRACTION):
+            for whole, false in _FALSE.items():
+                if kind in whole:
+                    # This changes no value. It shows mypy that there is one.
+                    code = junction(ast.Or(), [declared.code, ast.Constant(false)])
+                    return Value(code, kind)
+        return declared
+
+    def _declared(self, name: str) -> Value:
         if name not in self.variables:
             match = closest(name, self.variables)
             hint = f"did you mean `{match}`?" if match else None
@@ -69,8 +109,10 @@ class Statements(Constants):
         name = ".".join(path)
         if name in self.known:
             return self.known[name]
-        if self.is_logging and len(path) == 1:
-            message = f"a spec has no `{name}`, so this log shows that name instead"
+        if self.is_logging and (len(path) == 1 or self.event is None):
+            message = (
+                f"a spec has no `{name}` here, so this log shows that name instead"
+            )
             self.report.warning(self._element.span, "approximate", message)
             return literal(f"<{name}>")
         if path[:2] not in (("_event", "name"), ("_event", "data")) or path[3:]:
@@ -107,7 +149,7 @@ class Statements(Constants):
 
     def condition(self, element: Element) -> str:
         with translating(element, self.report):
-            value = self.attribute(element, "cond")
+            value = tested(self.attribute(element, "cond"))
             return str(bool(value.constant)) if value.is_constant else spell(value.code)
         return "False"
 
@@ -149,11 +191,12 @@ class Statements(Constants):
         location = element.get(attribute)
         if location not in self.variables and not location.isidentifier():
             raise Untranslatable(f"`{location}` is a part of an object or an array")
-        name = spell(self.variable(location).code)
+        name = spell(self._declared(location).code)
         slot, value = self.variables[location], self.content(element)
         if value.slot and not value.kind:
             value.slot.fallback = _widened(slot.kind & ~Kind.MISSING) or Kind.JSON
         slot.kind |= value.kind
+        self._assigned[location].kind |= value.kind
         match value.code:
             case ast.BinOp(ast.Name(left), sign, right) if (
                 left == name and type(sign) in _SIGNS

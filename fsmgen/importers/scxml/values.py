@@ -29,9 +29,14 @@ class Kind(Flag):
     UNDEFINED = auto()
     NULL = auto()
     NAN = auto()
+    # A float that may be an infinity or a real NaN, as after a division by zero.
+    UNBOUNDED = auto()
+    # A zero that ECMAScript may hold as -0, which shows only in dividing by it.
+    SIGNED_ZERO = auto()
 
     INTEGER = NEGATIVE | ZERO | POSITIVE
     NUMBER = INTEGER | FRACTION
+    ANY_NUMBER = NUMBER | UNBOUNDED | SIGNED_ZERO
     # A spec holds each of these as None.
     MISSING = UNDEFINED | NULL | NAN
     JSON = NUMBER | TEXT | BOOL | NULL
@@ -165,6 +170,16 @@ def provided(needs: tuple[ast.expr, ...], test: ast.expr) -> Value:
     present = [negation(is_none(code)) for code in needs]
     is_redundant = present and isinstance(test, ast.Constant)
     return Value(junction(ast.And(), present + [test] * (not is_redundant)), Kind.BOOL)
+
+
+def tested(value: Value) -> Value:
+    """The value, settled, where it is taken as true or false."""
+    if value.kind & Kind.UNBOUNDED:
+        raise Untranslatable(
+            "a number that may be NaN is used as a condition",
+            "compare it with something, as in `x > 0`",
+        )
+    return settled(value)
 
 
 def settled(value: Value) -> Value:

@@ -115,10 +115,7 @@ class Writer:
         is_default = not stored or (stored == name and parent.tag == "scxml")
         name += f" as {stored!r}" * (not is_default)
         if state.tag == "history":
-            head = "deep " * (state.get("type") == "deep") + f"history {name}"
-            if not state.children:
-                return commented(state, head)
-            return self._default(state, head)
+            return self._history(state, name)
         has_regions = state.tag == "parallel" and state.find(*STATES)
         word = (
             "final state"
@@ -128,6 +125,19 @@ class Writer:
         return _braced(
             state, "initial " * is_initial + f"{word} {name}", self._members(state)
         )
+
+    def _history(self, history: Element, name: str) -> list[Line]:
+        word = "deep " * (history.get("type") == "deep") + "history"
+        if not history.children:
+            return commented(history, f"{word} {name}")
+        lines = self._default(history, f"{word} {name}")
+        if twin := self.names.twins.get(history):
+            targets = self._list(self.chart.named(history.children[0], "target"))
+            note = "# The same, for a transition from inside, which runs no statements."
+            lines += [
+                Line(each, history) for each in (note, f"{word} {twin} -> {targets}")
+            ]
+        return lines
 
     def _initial(self, state: Element) -> tuple[Element | None, list[Line]]:
         """The child to mark as initial, or else the lines that say where to start."""
@@ -196,7 +206,12 @@ class Writer:
         """`handled` holds the events that an earlier transition always takes."""
         targets = self.chart.named(transition, "target")
         local = "local " * _is_local(transition, source, targets)
-        arrow = f" -> {local}{self._list(targets)}" * bool(targets)
+        skipped = self.chart.skipped_defaults(transition)
+        names = (
+            (self.names.twins if each in skipped else self.names.states)[each]
+            for each in targets
+        )
+        arrow = f" -> {local}{', '.join(names)}" * bool(targets)
         prefixes = descriptors(transition)
         if not prefixes:
             guard, body = self._behaviour(transition, None)
