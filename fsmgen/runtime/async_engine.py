@@ -293,7 +293,17 @@ class Engine(BaseRunner[S, E]):
             # A second cancellation would cut a task's clean-up short.
             if not task.cancelling():
                 task.cancel()
-        if self._background:
-            await asyncio.wait(self._background)
+        await self._outlast_background()
         while self._awaiting is not None:
             await self._change()
+
+    async def _outlast_background(self) -> None:
+        """Like a `TaskGroup`, this waits for its tasks even when it is cancelled."""
+        try:
+            if self._background:
+                await asyncio.wait(self._background)
+        except asyncio.CancelledError:
+            for task in self._background:
+                task.cancel()
+            await self._outlast_background()
+            raise

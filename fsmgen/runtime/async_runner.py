@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable
+from dataclasses import dataclass
 from threading import get_ident
 from typing import Any, Self, TypeVar
 
@@ -17,10 +18,18 @@ from fsmgen.runtime.steps import Listener, Step
 A = TypeVar("A")
 
 
+@dataclass(slots=True, eq=False)
+class _Waiter:
+    """An action or a task that waits for a runner's actions, and maybe its tasks too."""
+
+    work: Running
+    for_tasks: bool
+
+
 class AsyncRunner(Engine[S, E]):
     """Owns a machine's state, with a mailbox, timers and tasks. Use it in `async with`."""
 
-    __slots__ = ("_first", "_sends", "_thread", "_waits_for")
+    __slots__ = ("_first", "_sends", "_thread", "_waiters")
 
     def __init__(
         self,
@@ -39,8 +48,7 @@ class AsyncRunner(Engine[S, E]):
         )
         self._set_up_engine(mailbox)
         self._sends = 0
-        # The runners that this one's action is waiting on.
-        self._waits_for: list[AsyncRunner[Any, Any]] = []
+        self._waiters: list[_Waiter] = []
 
     @classmethod
     def restore(
@@ -74,6 +82,8 @@ class AsyncRunner(Engine[S, E]):
             raise RunnerError(f"{self!r} runs only once; restore its snapshot instead")
         self._loop = asyncio.get_running_loop()
         self._thread = get_ident()
+        if isinstance(opener := running_work.get(), Running):
+            self._waiters.append(_Waiter(opener, for_tasks=True))
         try:
             self._accept(first)
             await self._carry_out(None)
@@ -132,8 +142,16 @@ class AsyncRunner(Engine[S, E]):
 
     async def _until(self, reached: Callable[[], bool]) -> S:
         work = running_work.get()
-        if isinstance(work, Running) and work is self._acting:
-            raise RunnerError(f"an action of {self!r} cannot wait for its own runner")
+        if not isinstance(work, Running):
+            return await self._watch(reached)
+        if self._is_held_up_by(work):
+            raise RunnerError(
+                "an action cannot wait for its own runner, or for one that waits "
+                f"for it: {self!r}"
+            )
+        return await self._awaited(_Waiter(work, for_tasks=True), self._watch(reached))
+
+    async def _watch(self, reached: Callable[[], bool]) -> S:
         if self._first is not None:
             self._check_running()
         while True:
@@ -256,22 +274,31 @@ class AsyncRunner(Engine[S, E]):
         self, work: Running, event: E, deliver: Callable[[E], Coroutine[Any, Any, S]]
     ) -> S:
         """Deliver from a runner's job. An action holds its runner's turn while it waits."""
-        caller = work.engine
-        if work is not caller._acting or not isinstance(caller, AsyncRunner):
-            return await deliver(event)
-        if self._depends_on(caller):
+        if self._is_held_up_by(work):
             self._post_regardless(event)
             return self.state
-        caller._waits_for.append(self)
-        try:
-            return await deliver(event)
-        finally:
-            caller._waits_for.remove(self)
+        return await self._awaited(_Waiter(work, for_tasks=False), deliver(event))
 
-    def _depends_on(self, other: "AsyncRunner[Any, Any]") -> bool:
-        seen, unvisited = {self}, [self]
+    async def _awaited(self, waiter: _Waiter, wait: Coroutine[Any, Any, S]) -> S:
+        self._waiters.append(waiter)
+        try:
+            return await wait
+        finally:
+            self._waiters.remove(waiter)
+
+    def _is_held_up_by(self, work: Running) -> bool:
+        """Whether this runner's action is `work`, or waits for it, directly or not."""
+        if self._acting is None:
+            return False
+        seen: set[_Waiter] = set()
+        unvisited = [work]
         while unvisited:
-            further = set(unvisited.pop()._waits_for) - seen
-            seen |= further
-            unvisited += further
-        return other in seen
+            if (work := unvisited.pop()) is self._acting:
+                return True
+            runner = work.engine
+            assert isinstance(runner, AsyncRunner)
+            for waiter in runner._waiters:
+                if (waiter.for_tasks or work is runner._acting) and waiter not in seen:
+                    seen.add(waiter)
+                    unvisited.append(waiter.work)
+        return False

@@ -187,3 +187,52 @@ async def test_leaving_the_state_stops_the_child_and_its_tasks(shop):
         await parent.send(shop.AbortEvent())
         await parent.settled()
         assert asyncio.all_tasks() == {asyncio.current_task()}
+
+
+@pytest.mark.parametrize("sender", ["bill", "charge"], ids=["action", "task"])
+@pytest.mark.parametrize("opened_in_action", [True, False])
+@in_event_loop
+async def test_a_runner_that_an_action_waits_for_may_send_back(
+    counter, shop, sender, opened_in_action
+):
+    async def report(amount):
+        await boss.send(counter.AddEvent(0))
+        return amount
+
+    actions = Recorder(**{"charge": lambda amount: amount, sender: report})
+    worker = AsyncRunner(shop, actions, shop.start())
+
+    async def delegate(count, hops):
+        if hops:
+            async with worker if opened_in_action else AsyncExitStack():
+                worker.post(shop.OrderEvent(1))
+                worker.post(shop.PayEvent())
+                if opened_in_action:
+                    await turns(9)
+                await worker.finished()
+
+    boss = AsyncRunner(counter, Recorder(counted=delegate), counter.start())
+    async with boss, AsyncExitStack() if opened_in_action else worker:
+        await boss.send(counter.AddEvent(1))
+        assert (await boss.settled()).context.count == 2
+
+
+@in_event_loop
+async def test_a_cancelled_exit_still_outlasts_the_tasks(shop):
+    async def slow_to_stop(amount):
+        try:
+            await forever()
+        finally:
+            owner.cancel()
+            await forever()
+
+    async def own():
+        actions = Recorder(charge=slow_to_stop)
+        async with AsyncRunner(shop, actions, shop.start()) as runner:
+            await runner.send(shop.OrderEvent(1))
+            await runner.send(shop.PayEvent())
+            await turns(3)
+
+    owner = asyncio.create_task(own())
+    await asyncio.wait([owner])
+    assert owner.cancelled() and asyncio.all_tasks() == {asyncio.current_task()}
