@@ -16,6 +16,7 @@ from fsmgen.agents.model import MAX_ROUNDS, Model
 from fsmgen.agents.tools import Tool
 
 MAX_RETRY_DELAY = 120.0
+MAX_VALUE_BYTES = 10_000_000
 
 
 class Retry(msgspec.Struct, frozen=True):
@@ -100,6 +101,13 @@ class Nodes:
 
     def to_integer(self, text: str) -> int:
         return msgspec.convert(text.strip(), int, strict=False)
+
+    def check_size(self, value: Any) -> int:
+        """Fails before a loop that keeps doubling a value can use up the memory."""
+        size = len(msgspec.json.encode(value))
+        if size > MAX_VALUE_BYTES:
+            raise ValueError(f"its output is over {MAX_VALUE_BYTES:,} bytes")
+        return size
 
     def ask(self, messages: list[Message], how: Generation) -> Reply:
         retried = tuple(getattr(errors, name) for name in how.retry.on)

@@ -8,6 +8,7 @@ builds, prints or loops over is charged to an allowance.
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import Any
@@ -17,6 +18,7 @@ from jinja2 import meta, nodes
 from jinja2.exceptions import SecurityError
 from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Namespace
 from jinja2.visitor import NodeTransformer
 
 from fsmgen.agents.errors import AgentError
@@ -26,14 +28,19 @@ MAX_CHARACTERS = 10_000_000
 _OPERATION = 50
 
 _FILTERS = """
-    abs capitalize count d default dictsort e escape first float indent int items join
-    last length list lower map max min reject rejectattr replace reverse round select
-    selectattr sort string title tojson trim truncate unique upper wordcount
+    abs capitalize count d default dictsort e escape first float format indent int
+    items join last length list lower map max min reject rejectattr replace reverse round
+    safe select selectattr sort string sum title tojson trim truncate unique upper
+    wordcount
     """.split()
 _METHODS = frozenset("""
-    capitalize count endswith find get index items join keys lower lstrip replace rstrip
-    split splitlines startswith strip title upper values
+    capitalize casefold count endswith find get index isalnum isalpha isdigit
+    islower isnumeric isspace isupper items join keys lower lstrip partition removeprefix
+    removesuffix replace rfind rpartition rsplit rstrip split splitlines startswith strip
+    title upper values
     """.split())
+
+_WIDE_FIELD = re.compile(r"[%)][-+ #0-9.]{0,8}?(\*|[0-9]{3})|[%)][-+ #0-9.]{9}")
 
 _allowance: ContextVar[list[int]] = ContextVar("fsmgen.template_allowance")
 
@@ -70,6 +77,12 @@ def _charge_growth(name: str, subject: Any, *given: Any, **named: Any) -> None:
         _charge(str(subject).count(str(old)) * sum(map(_size, arguments)))
     elif name == "join":
         _charge(len(subject) * sum(map(_size, arguments)))
+    elif name == "sum" and any(isinstance(each, list | tuple) for each in arguments):
+        raise SecurityError("`sum` works only on numbers")
+    elif name == "format":
+        if _WIDE_FIELD.search(str(subject)):
+            raise SecurityError("a format takes a width and a precision below 100")
+        _charge(str(subject).count("%") * (200 + sum(map(_size, arguments))))
     elif name in ("indent", "tojson"):
         widths = (each if isinstance(each, int) else _size(each) for each in arguments)
         text = str(subject)
@@ -100,12 +113,18 @@ def _metered(node: nodes.Node) -> nodes.Expr:
     return nodes.Filter(node, "_charged", [], [], None, None, lineno=node.lineno or 1)
 
 
+class _Namespace(Namespace):
+    def __repr__(self) -> str:
+        """Its contents can grow after it has been charged for, so they never print."""
+        return "<Namespace>"
+
+
 class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"*", "**", "%"})
 
     def __init__(self) -> None:
         super().__init__(undefined=jinja2.StrictUndefined, optimized=False)
-        self.globals = {"range": self.globals["range"]}
+        self.globals = {"range": self.globals["range"], "namespace": _Namespace}
         self.filters = {
             name: self._filter(name, self.filters[name]) for name in _FILTERS
         }
@@ -157,6 +176,8 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         elif operator == "*":
             count, repeated = (left, right) if isinstance(left, int) else (right, left)
             _charge(count * _size(repeated) if isinstance(count, int) else 0)
+        elif operator == "%" and isinstance(left, str):
+            _charge_growth("format", left, right)
         else:
             raise SecurityError(f"`{operator}` works only on numbers")
         return super().call_binop(context, operator, left, right)
@@ -178,7 +199,8 @@ def variables_of(source: str) -> frozenset[str]:
     try:
         return _compiled(source)[1]
     except (jinja2.TemplateError, RecursionError, SyntaxError, ValueError) as error:
-        raise TemplateFailed(f"the template is refused: {error}") from None
+        reason = getattr(error, "message", error)
+        raise TemplateFailed(f"the template is refused: {reason}") from None
 
 
 def render(source: str, variables: Mapping[str, object]) -> str:

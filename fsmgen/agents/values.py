@@ -22,13 +22,20 @@ def plain(value: object) -> Any:
 
 def as_text(value: object) -> str:
     """A message's content, a conversation's transcript, and JSON for other data."""
+    if isinstance(content := content_of(value), str):
+        return content
+    return "" if value is None or value == [] else msgspec.json.encode(value).decode()
+
+
+def content_of(value: object) -> Any:
+    """The text of a message or a conversation. Other data stays as it is."""
     if isinstance(value, str):
         return value
     if message := as_message(value):
         return message.content
     if isinstance(value, list) and value and all(map(as_message, value)):
         return "\n".join(f"{each.role}: {each.content}" for each in as_messages(value))
-    return "" if value is None or value == [] else msgspec.json.encode(value).decode()
+    return value
 
 
 def as_message(value: object) -> Message | None:

@@ -42,9 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--id",
-        default="default",
         metavar="NAME",
-        help="the stored conversation to begin or resume (default: %(default)s)",
+        help="the stored conversation to begin or resume (default: default)",
     )
     parser.add_argument(
         "--model",
@@ -68,6 +67,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.id is not None and not args.store:
+        raise UsageError("`--id` names a stored conversation, so it needs `--store`")
     module = _load(args.file)
     try:
         with contextlib.ExitStack() as stack:
@@ -139,7 +140,8 @@ def _stored(
     from fsmgen.durable import DuplicateInstance, Store
 
     store = stack.enter_context(Store(args.store, lease=_LEASE))
-    instances, id = store.machine(module, console), args.id
+    instances = store.machine(module, console)
+    id = "default" if args.id is None else args.id
 
     def settled() -> object:
         state = instances.settle(id)

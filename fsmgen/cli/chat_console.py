@@ -60,6 +60,7 @@ class Console(Nodes):
         self._max_calls: int = args.max_calls
         self._stack = stack
         self._tried: set[str] = set()
+        # The answers that were shown as they came, and need not be shown as replies.
         self._streamed: list[str] = []
         self._line_is_open = False
         self.begin_turn()
@@ -72,6 +73,7 @@ class Console(Nodes):
     jinja = _counted(Nodes.jinja)
     parse_json = _counted(Nodes.parse_json)
     to_integer = _counted(Nodes.to_integer)
+    check_size = _counted(Nodes.check_size)
 
     def ask(self, messages: list[agents.Message], how: Generation) -> agents.Reply:
         if not self._chosen and not how.model:
@@ -89,6 +91,8 @@ class Console(Nodes):
             reply = super().ask(messages, how)
         finally:
             self._end_line()
+        if how.stream:
+            self._streamed.append(reply.text.strip())
         if reply.finish_reason == "length" and how.max_tokens is None:
             note("the server's token limit cut the answer short")
         return reply
@@ -117,13 +121,12 @@ class Console(Nodes):
         self._searches[name] = agents.Tool(search, name, find.__doc__)
 
     def on_text(self, text: str) -> None:
-        self._streamed.append(text)
         self._write(text)
 
     def reply(self, text: str) -> None:
-        is_shown = "".join(self._streamed).strip().endswith(text.strip())
-        self._streamed.clear()
-        if not is_shown:
+        if text.strip() in self._streamed:
+            self._streamed.remove(text.strip())
+        elif text.strip():
             self._write(text)
             self._end_line()
 

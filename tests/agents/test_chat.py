@@ -207,6 +207,20 @@ def test_an_endless_loop_that_asks_no_model_is_stopped(chat, step, message):
     assert status == 1 and message in err
 
 
+def test_a_reply_that_repeats_the_end_of_a_streamed_answer_is_shown(chat, configured):
+    text = one_state(
+        node("long", "generation", {}, input_prompt="x"),
+        node("out", "jinja", {"output_template": "{{ t[-2:] }}"}, t="long.output"),
+    )
+    configured.will(streams("It is 42"))
+    assert chat(f"streaming_nodes: [long]\n{text}", "Hi\n")[1] == "It is 42\n42\n"
+
+
+def test_an_id_without_a_store_is_refused(chat):
+    status, _, err = chat(SEARCH_CHAT, "Remember me\n", "--id", "ada")
+    assert status == 2 and "--store" in err
+
+
 def test_searches_and_their_failures_are_shown(chat, configured):
     asks = calls(("wikipedia_search", {"query": "Ada"}))
     asks.parts[0] = asks.parts[0].replace(b"null", b'"Let me see."', 1)

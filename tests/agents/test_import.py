@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from fsmgen.agents import Model
+from fsmgen.agents import Message, Model
 from fsmgen.compiler import compile_spec
 from tests.agents.importing import (
     HELPDESK,
@@ -146,6 +146,12 @@ CONDITIONS = [
     ("array", "has_duplicates", None, [{"a": 1}, {"a": 1}], [1, 2]),
     ("unknown", "is_null", None, None, 0),
     ("unknown", "less_than", "b", "a", [1]),
+    ("integer", "equals", "3", 3, 4),
+    ("string", "is_in", ["a", None], "a", "b"),
+    ("unknown", "equals", 1, "1", "2"),
+    ("unknown", "is_in", [1, "b"], "1", 2),
+    ("unknown", "contains", "b", TALK[1], TALK[0]),
+    ("unknown", "equals", "b", TALK[1], TALK[0]),
 ]
 
 
@@ -168,6 +174,60 @@ def test_each_operator(type, operator, reference, true, false):
     if true is not ...:
         agent.hears(true)
         assert agent.runner.state.NAME == "end"
+
+
+def test_an_optional_input_that_is_left_out_is_null():
+    optional = {"x": {"type": "integer", "required": False}}
+    agent = Running(one_state(inputs=optional, cases=[case("x", "is_null", None)]))
+    agent.hears(0)
+    assert not agent.runner.halted
+    agent.hears()
+    assert agent.runner.halted
+
+
+def joined(first, second):
+    kwargs = {"list1": "a", "list2": "b"}
+    return function("out", "concatenate", kwargs, a=first, b=second)
+
+
+@pytest.mark.parametrize(
+    ("type", "given"), [("integer", 7), ("Message", Message("user", "Hi"))]
+)
+def test_an_empty_list_is_a_conversation_only_if_it_gets_messages(type, given):
+    agent = Running(
+        one_state(
+            joined("items", "x"),
+            inputs={"x": {"type": type}},
+            initial={"items": []},
+            write={"items": "out", "last": "x"},
+        )
+    )
+    agent.hears(given)
+    agent.hears(given)
+    assert agent.runner.state.context.items == [given, given]
+    assert agent.runner.state.context.last is not None
+
+
+@pytest.mark.parametrize(
+    ("start", "step"),
+    [
+        ("ab", joined("kept", "kept")),
+        ("", joined("kept", "fixed")),
+        ([{"role": "system", "content": "Hi"}], joined("kept", "kept")),
+        ("", function("out", "str", {"v": "v"}, v={"key": "kept"})),
+    ],
+    ids=["doubled", "appended to", "system messages", "escaped"],
+)
+def test_a_value_that_keeps_growing_fails_its_node(start, step, monkeypatch):
+    monkeypatch.setattr("fsmgen.agents.nodes.MAX_VALUE_BYTES", 1000)
+    text = one_state(
+        step,
+        inputs={},
+        initial={"kept": start, "fixed": "x" * 100},
+        write={"kept": "out"},
+        cases=[case("kept", "is_null", None)],
+    )
+    assert Running(text).actions.said[-1] == "out: ValueError"
 
 
 def test_a_key_that_changes_its_type_or_has_no_start_is_untyped():

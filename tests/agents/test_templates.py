@@ -16,6 +16,11 @@ from fsmgen.agents.templates import TemplateFailed, render, variables_of
             "{{ ns | tojson }} {{ 2.345 | round(1) }} {{ 'a\nb' | indent(1) }}",
             "[3, 1] 2.3 a\n b",
         ),
+        ("{{ '%.2f' | format(ns | sum) }} {{ '%3s' % name.isdigit() }}", "4.00 False"),
+        (
+            "{% set s = namespace(n=1) %}{% set s.n = 2 %}{{ s.n }}{{ s }}",
+            "2<Namespace>",
+        ),
         ("{{ trap }}", "{{ 1 + 1 }}"),
     ],
 )
@@ -39,6 +44,9 @@ def test_ordinary_templates_work(template, text):
         "{{ 9 ** (9 ** 9) }}",
         "{{ name.ljust(10 ** 12) }}",
         "{{ '%999999999999s' % name }}",
+        "{{ '%*s' | format(10 ** 12, name) }}",
+        "{{ '%(a)999999999999s' | format(a=name) }}",
+        "{{ [ns, ns] | sum(start=[]) }}",
         "{{ name | indent(10 ** 12) }}",
         "{{ '' | indent(10 ** 12) }}",
         "{{ ns | tojson(10 ** 12) }}",

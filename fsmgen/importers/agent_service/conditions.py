@@ -39,6 +39,8 @@ def _unary(item: Item, workflow: Workflow) -> str:
         raise unknown(
             given["operator"].span, "unsupported operator", operator, _OPERATORS
         )
+    if (subject.kind, operator) == (Kind.DATA, "bool"):
+        return f"content_of({subject.code})"
     if operator in _ALONE:
         return _ALONE[operator].format(subject.code)
     if "reference_var" not in given:
@@ -50,6 +52,8 @@ def _unary(item: Item, workflow: Workflow) -> str:
         if {subject.kind, reference.kind} <= _NUMBERS:
             return f"{subject.code} {_ORDERS[operator]} {reference.code}"
         return f"{operator}({subject.code}, {reference.code})"
+    if subject.kind is Kind.DATA and (test := _untyped(subject, operator, written)):
+        return test
     reference = _reference(written, subject, among=operator == "is_in")
     if operator == "equals":
         kinds = {subject.kind, reference.kind}
@@ -66,10 +70,37 @@ def _unary(item: Item, workflow: Workflow) -> str:
     return f"contains({subject.code}, {reference.code})"
 
 
+def _untyped(subject: Value, operator: str, written: Item) -> str | None:
+    """The subject may turn out to be text or a message, so `yes` is also "yes"."""
+    content = f"content_of({subject.code})"
+    if operator == "is_in" and isinstance(written.content, list):
+        choices = [each for item in written.content for each in _readings(item)]
+        return f"{content} in {literal(choices)}"
+    if not isinstance(written.content, str):
+        return None
+    readings = _readings(written)
+    if operator == "equals":
+        if len(readings) == 1:
+            return f"{content} == {literal(readings[0])}"
+        return f"{content} in {literal(readings)}"
+    if operator == "is_in":
+        return f"contains({literal(written.content)}, {content})"
+    tests = [f"contains({content}, {literal(each)})" for each in readings]
+    return tests[0] if len(tests) == 1 else f"({' or '.join(tests)})"
+
+
+def _readings(item: Item) -> list[object]:
+    is_spelled = item.tag in ("int", "float", "bool")
+    return [item.data(), item.content] if is_spelled else [item.data()]
+
+
 def _reference(item: Item, subject: Value, *, among: bool) -> Value:
     """Beside text, a reference is text as typed: YAML would read `yes` as true."""
-    if subject.kind is not Kind.TEXT:
-        return constant(item.data())
     if among and isinstance(item.content, list):
-        return constant([each.text() for each in item.content])
+        choices = [each for each in item.content if not each.is_null]
+        if subject.kind is Kind.TEXT:
+            return constant([each.text() for each in choices])
+        return constant([each.unquoted().data() for each in choices])
+    if subject.kind is not Kind.TEXT:
+        return constant((item if among else item.unquoted()).data())
     return constant(item.text())

@@ -99,7 +99,7 @@ class Item:
         return given
 
     def number(self, low: float, high: float) -> float:
-        value = self._unquoted().data()
+        value = self.unquoted().data()
         if type(value) not in (int, float) or not low <= value <= high:
             raise Unsupported(self.span, f"expected a number from {low:,} to {high:,}")
         return float(value)
@@ -110,11 +110,11 @@ class Item:
         return int(value)
 
     def flag(self) -> bool:
-        if (item := self._unquoted()).tag != "bool":
+        if (item := self.unquoted()).tag != "bool":
             raise Unsupported(self.span, "expected `true` or `false` here")
         return bool(item.data())
 
-    def _unquoted(self) -> Item:
+    def unquoted(self) -> Item:
         """Where only a number or a flag can stand, quotes around it change nothing."""
         if self.tag != "str" or not isinstance(self.content, str):
             return self

@@ -21,6 +21,10 @@ class Kind(enum.StrEnum):
     MESSAGES = "list[Message]"
     DATA = "Any"
 
+    @property
+    def has_messages(self) -> bool:
+        return self in (Kind.MESSAGE, Kind.MESSAGES)
+
 
 EMPTY = {
     Kind.TEXT: '""',
@@ -31,6 +35,8 @@ EMPTY = {
     Kind.MESSAGES: "[]",
     Kind.DATA: "None",
 }
+OF_FIXED_SIZE = {Kind.INTEGER, Kind.NUMBER, Kind.FLAG}
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _KIND_OF = {str: Kind.TEXT, int: Kind.INTEGER, float: Kind.NUMBER, bool: Kind.FLAG}
 
 
@@ -59,8 +65,7 @@ class Value:
 
     @property
     def data(self) -> str:
-        has_messages = self.kind in (Kind.MESSAGE, Kind.MESSAGES)
-        return f"plain({self.code})" if has_messages else self.code
+        return f"plain({self.code})" if self.kind.has_messages else self.code
 
 
 def literal(data: object) -> str:
@@ -87,6 +92,11 @@ def dictionary(entries: Iterable[tuple[str, str]]) -> str:
 
 def constant(data: object) -> Value:
     return Value(literal(data), _KIND_OF.get(type(data), Kind.DATA))
+
+
+def words(code: str) -> list[str]:
+    """The names and opening braces in spec text, without strings and attributes."""
+    return re.findall(r"(?<![.\w])\w+|\{", _STRING.sub("", code))
 
 
 class Namer:

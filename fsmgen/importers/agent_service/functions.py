@@ -11,7 +11,7 @@ from fsmgen.importers.agent_service.workflow import Workflow
 
 def concatenate(first: Value, second: Value) -> Value:
     kinds = {first.kind, second.kind}
-    if kinds & {Kind.MESSAGE, Kind.MESSAGES}:
+    if any(kind.has_messages for kind in kinds):
         first, second = first.messages, second.messages
         at_least = first.at_least + second.at_least
         return Value(

@@ -25,8 +25,11 @@ def conversation(item: Item) -> Value:
     return Value(f"[{', '.join(map(_message, item.items()))}]", Kind.MESSAGES)
 
 
-def descriptor(item: Item) -> tuple[Kind, str, str | None]:
-    """An input's kind, its annotation, and its default if it has one."""
+def descriptor(item: Item, *, is_nullable: bool) -> tuple[Kind, str, str | None]:
+    """An input's kind, its annotation, and its default if it has one.
+
+    An optional input that is left out is empty, or None if it `is_nullable`.
+    """
     given = item.fields(
         "type", "default required value_constraint title description examples"
     )
@@ -59,6 +62,8 @@ def descriptor(item: Item) -> tuple[Kind, str, str | None]:
                 given["default"].span, "this is not among the potential values"
             )
     elif "required" in given and not given["required"].flag():
+        if is_nullable and kind is not Kind.DATA and not kind.has_messages:
+            return Kind.DATA, f"{annotation} | None", "None"
         default = EMPTY[kind]
         annotation = (
             f"Literal[{', '.join([*choices, default])}]" if choices else annotation

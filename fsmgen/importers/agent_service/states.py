@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from fsmgen.diagnostics import Report, Span
@@ -16,6 +17,7 @@ from fsmgen.importers.agent_service.document import (
     unknown,
 )
 from fsmgen.importers.agent_service.expressions import (
+    OF_FIXED_SIZE,
     Kind,
     Namer,
     Value,
@@ -27,7 +29,7 @@ from fsmgen.importers.agent_service.inputs import (
     is_conversation,
 )
 from fsmgen.importers.agent_service.nodes import Node, lower_node
-from fsmgen.importers.agent_service.workflow import Workflow, sources_of
+from fsmgen.importers.agent_service.workflow import WRITTEN_KEYS, Workflow, sources_of
 
 # Keys for Scale's own platform, which change nothing about what an agent does.
 _BOOKKEEPING = (
@@ -37,7 +39,7 @@ _BOOKKEEPING = (
 _UNUSED = "base_url datasets egp_ui_evaluation evaluations egp_api_key_override"
 _COMMON = f"user_input final_output_nodes streaming_nodes {_BOOKKEEPING} {_UNUSED}"
 # After this many, every written key is untyped, so a long chain of them stays quick.
-_MAX_READINGS = 5
+_MAX_READINGS = 6
 _RESERVED = Namer(vocabulary.TAKEN_BY_VALUES)
 
 
@@ -71,24 +73,32 @@ def read_agent(document: Item, report: Report) -> Agent:
         "machine starting_node", f"initial_state done_string {_COMMON}"
     )
     untyped: set[str] = set()
+    conversations: set[str] = set()
     readings = 0
     try:
         while True:
             # A key that is given two kinds of value is untyped, which may affect others.
             attempt = Report(report.path)
-            reader = _Reader(top, attempt, untyped)
+            reader = _Reader(top, attempt, untyped, conversations)
             agent = reader.read()
-            if not reader.conflicts:
+            if not reader.conflicts and not reader.given_messages:
                 return agent
             readings += 1
-            untyped |= reader.conflicts if readings < _MAX_READINGS else reader.written
+            conversations |= reader.given_messages
+            # Until every conversation is known, a conflict may be only apparent.
+            if readings >= _MAX_READINGS:
+                untyped |= reader.written
+            elif not reader.given_messages:
+                untyped |= reader.conflicts
     finally:
         for finding in attempt.diagnostics:
             report.add(finding)
 
 
 class _Reader:
-    def __init__(self, top: Fields, report: Report, untyped: set[str]) -> None:
+    def __init__(
+        self, top: Fields, report: Report, untyped: set[str], conversations: set[str]
+    ) -> None:
         self._top = top
         self._report = report
         self._declared = top["machine"].entries()
@@ -98,6 +108,11 @@ class _Reader:
         self._stored: dict[str, Value] = {}
         self._context: dict[str, Value] = {}
         self._untyped = untyped
+        self._conversations = conversations
+        self._origins: dict[str, set[str]] = {}
+        # The keys that start as `[]`, which is a conversation only if messages go there.
+        self._undecided: set[str] = set()
+        self.given_messages: set[str] = set()
         self.conflicts: set[str] = set()
         self.written: set[str] = set()
 
@@ -174,15 +189,20 @@ class _Reader:
                 value = constant(item.data())
                 if key in self._untyped:
                     value = Value(value.code, Kind.DATA)
+                elif item.content == [] and key not in self._conversations:
+                    self._undecided.add(key)
                 elif is_conversation(item):
                     value = conversation(item)
         name = self._namer.variable(key)
         self._context[name] = value
         self._stored[key] = Value(name, value.kind)
+        if value.kind not in OF_FIXED_SIZE:
+            self._origins[name] = {WRITTEN_KEYS if key in self.written else name}
 
     def _state(self, given: Fields, config: Fields) -> State:
         self._warn_of_unused(config)
-        workflow = Workflow(Namer((), within=self._namer), self._stored)
+        namer = Namer((), within=self._namer)
+        workflow = Workflow(namer, self._stored, ChainMap({}, self._origins))
         nodes = _nodes(config["workflow"])
         state = State(workflow, self._inputs(workflow, given, config, nodes))
         for name in workflow.in_order(nodes):
@@ -190,6 +210,11 @@ class _Reader:
             with reporting(self._report):
                 output = lower_node(Node(name, nodes[name], workflow))
             workflow.outputs[name] = output
+        writes = {}
+        for key, item in given.entries("write_to_state").items():
+            with reporting(self._report):
+                writes[key] = workflow.to_write(item)
+                workflow.limit_growth(item.text(), writes[key])
         for output in self._outputs(workflow, config, "streaming_nodes"):
             workflow.stream(output.speaker)
         replies = self._outputs(workflow, config, "final_output_nodes")
@@ -201,9 +226,8 @@ class _Reader:
             workflow.say(f"reply({output.text})")
             if len(replies) == 1:
                 workflow.stream(output.speaker)
-        for key, item in given.entries("write_to_state").items():
-            with reporting(self._report):
-                self._write(workflow, key, workflow.output(item))
+        for key, value in writes.items():
+            self._write(workflow, key, value)
         exits = given["next_node"].fields("default", "cases")
         for item in exits.listed("cases"):
             with reporting(self._report):
@@ -228,12 +252,14 @@ class _Reader:
     ) -> tuple[str, ...]:
         """A state asks for its own inputs, and for the file's that it reads."""
         read = {source for node in nodes.values() for source in sources_of(node)}
-        read.update(_tested(given["next_node"]))
+        tests = list(_conditions(given["next_node"]))
+        read.update(name for name, _ in tests)
         shared = {k: v for k, v in self._top.entries("user_input").items() if k in read}
+        nullable = {name for name, test in tests if test == "is_null"}
         event = Namer((), within=_RESERVED)
         asks: list[tuple[bool, str]] = []
         for name, item in (shared | config.entries("user_input")).items():
-            kind, annotation, default = descriptor(item)
+            kind, annotation, default = descriptor(item, is_nullable=name in nullable)
             field = event.variable(name)
             workflow.inputs[name] = workflow.keep(name, Value(f"event.{field}", kind))
             declared = f"{field}: {annotation}" + (f" = {default}" if default else "")
@@ -242,12 +268,11 @@ class _Reader:
 
     def _write(self, workflow: Workflow, key: str, value: Value) -> None:
         stored, code = self._stored[key], value.code
-        if stored.kind is Kind.DATA:
+        if value.kind.has_messages and key in self._undecided:
+            self.given_messages.add(key)
+        elif stored.kind is Kind.DATA:
             code = value.data
-        elif stored.kind is Kind.MESSAGES and value.kind in (
-            Kind.MESSAGE,
-            Kind.MESSAGES,
-        ):
+        elif stored.kind is Kind.MESSAGES and value.kind.has_messages:
             code = f"trim({value.messages.code}, HISTORY_TOKENS, HISTORY_MESSAGES)"
         elif (stored.kind, value.kind) == (Kind.TEXT, Kind.MESSAGE):
             code = value.text
@@ -266,7 +291,8 @@ def _trapped(states: dict[str, State]) -> list[str]:
     trapped = {
         name: state
         for name, state in states.items()
-        if not state.asks and len(state.workflow.stages) == 1
+        if not state.asks
+        and all(each.task == "check_size" for each in state.workflow.stages[1:])
     }
     sources = defaultdict(list)
     for name, state in trapped.items():
@@ -305,12 +331,13 @@ def _nodes(workflow: Item) -> dict[str, Fields]:
     return nodes
 
 
-def _tested(item: Item) -> list[str]:
-    """The names that the conditions within `item` look at."""
-    if isinstance(item.content, str):
-        return []
+def _conditions(item: Item) -> Iterator[tuple[str, object]]:
+    """The name that each condition within `item` looks at, and its operator."""
     if isinstance(item.content, list):
-        return [name for each in item.content for name in _tested(each)]
-    if "condition_input_var" in item.content:
-        return [item.content["condition_input_var"].text()]
-    return [name for each in item.content.values() for name in _tested(each)]
+        for each in item.content:
+            yield from _conditions(each)
+    elif isinstance(given := item.content, dict):
+        if "condition_input_var" in given and "operator" in given:
+            yield given["condition_input_var"].text(), given["operator"].content
+        for each in given.values():
+            yield from _conditions(each)

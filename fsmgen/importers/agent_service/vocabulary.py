@@ -50,6 +50,7 @@ TASKS = {
     ),
     "parse_json": ("text: str", Kind.DATA),
     "to_integer": ("text: str", Kind.INTEGER),
+    "check_size": ("value: Any", Kind.INTEGER),
 }
 
 ACTIONS = {
@@ -62,8 +63,8 @@ IMPORTS = {
     "fsmgen.agents.messages": ["Message", "trim"],
     "fsmgen.agents.nodes": ["Generation", "Retry"],
     "fsmgen.agents.values": """
-        add alternate as_list as_messages as_text contains get greater_than has_duplicates
-        insert_messages length less_than plain
+        add alternate as_list as_messages as_text contains content_of get greater_than
+        has_duplicates insert_messages length less_than plain
         """.split(),
 }
 

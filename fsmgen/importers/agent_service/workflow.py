@@ -3,12 +3,24 @@
 from __future__ import annotations
 
 import graphlib
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
 from dataclasses import dataclass, field, replace
 
 from fsmgen.importers.agent_service.document import Fields, Item, Unsupported, unknown
-from fsmgen.importers.agent_service.expressions import Kind, Namer, Value, dictionary
+from fsmgen.importers.agent_service.expressions import (
+    OF_FIXED_SIZE,
+    Kind,
+    Namer,
+    Value,
+    dictionary,
+    words,
+)
 from fsmgen.importers.agent_service.vocabulary import TASKS
+
+# The one origin of all written keys: each may come to hold what another does.
+WRITTEN_KEYS = "context"
+# Text in a map or a list doubles its backslashes each time that it becomes text again.
+_NESTING = {"{", "as_list"}
 
 
 @dataclass
@@ -27,6 +39,8 @@ class Stage:
 class Workflow:
     namer: Namer
     stored: dict[str, Value]
+    # For each field, the inputs, results and keys whose content it may hold.
+    origins: MutableMapping[str, set[str]]
     inputs: dict[str, Value] = field(default_factory=dict)
     outputs: dict[str, Value] = field(default_factory=dict)
     fields: dict[str, Kind] = field(default_factory=dict)
@@ -40,7 +54,21 @@ class Workflow:
         name = self.namer.variable(wish)
         self.fields[name] = value.kind
         self.say(f"{name} = {value.code}")
-        return replace(value, code=name)
+        kept = replace(value, code=name)
+        if value.kind not in OF_FIXED_SIZE:
+            used = words(value.code)
+            parts = [self.origins[each] for each in used if each in self.origins]
+            self.origins[name] = merged = set().union(*parts) or {name}
+            # Only a value that holds something twice can double, round after round.
+            if sum(map(len, parts)) > len(merged) or _NESTING.intersection(used):
+                self.run(wish, "check_size", kept.data)
+        return kept
+
+    def limit_growth(self, node: str, written: Value) -> None:
+        """A state with no input and no task may loop many times within one step."""
+        grows = WRITTEN_KEYS in self.origins.get(written.code, ())
+        if grows and not self.inputs and len(self.stages) == 1:
+            self.run(node, "check_size", written.data)
 
     def run(
         self, node: str, task: str, *arguments: str, how: dict[str, str] | None = None
@@ -60,6 +88,12 @@ class Workflow:
         if name not in self.outputs:
             raise unknown(item.span, "this state has no node", name, self.outputs)
         return self.outputs[name]
+
+    def to_write(self, item: Item) -> Value:
+        """A node, else a user's input."""
+        if item.text() in self.inputs and item.text() not in self.outputs:
+            return self.inputs[item.text()]
+        return self.output(item)
 
     def source(self, item: Item) -> Value:
         """A user's input, else a key of the state, else a node; or a map of these."""

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections import deque
 
 from fsmgen.importers.agent_service import vocabulary
-from fsmgen.importers.agent_service.expressions import EMPTY, Namer, literal
+from fsmgen.importers.agent_service.expressions import EMPTY, Namer, literal, words
 from fsmgen.importers.agent_service.states import Agent, State
 from fsmgen.importers.agent_service.workflow import Stage
-
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
 def write_spec(agent: Agent, title: str) -> str:
@@ -43,7 +40,7 @@ class _Writer:
             states.append(f"final state {self._done} as {literal(agent.done)}")
         if self._failed in self._finals:
             states.append(f"final state {self._failed}")
-        used = _words("\n".join(states))
+        used = set(words("\n".join(states)))
         tasks = {
             stage.task
             for each in agent.states.values()
@@ -70,7 +67,7 @@ class _Writer:
                 if name in tasks
             ),
         ]
-        used |= _words("\n".join(declarations))
+        used.update(words("\n".join(declarations)))
         imports = "\n".join(
             f"from {module} import {', '.join(needed)}"
             for module, offered in vocabulary.IMPORTS.items()
@@ -164,7 +161,3 @@ def _last_to_ask(agent: Agent) -> dict[str, str]:
 
 def _body(lines: list[str]) -> str:
     return " {\n" + "\n".join(lines) + "\n}" if lines else ""
-
-
-def _words(code: str) -> set[str]:
-    return set(re.findall(r"(?<![.\w])\w+", _STRING.sub("", code)))
