@@ -13,7 +13,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 _WORD = re.compile(r"\w+(?:[-./@]\w+)*")
-_LIKE_AN_IDENTIFIER = re.compile(r"[\d_]|[A-Z]{3}")
+_LIKE_AN_IDENTIFIER = re.compile(r"[-./@\d_]|[A-Z]{3}")
 
 
 class Question:

@@ -14,7 +14,7 @@ import msgspec
 
 from fsmgen.agents import errors
 from fsmgen.agents.budget import Budget, Usage
-from fsmgen.agents.completion import Completion
+from fsmgen.agents.completion import Completion, ReportedUsage
 from fsmgen.agents.endpoint import Body, Endpoint
 from fsmgen.agents.messages import Message, estimate_tokens
 from fsmgen.agents.schemas import shape_of
@@ -81,7 +81,7 @@ class _Embedding(msgspec.Struct):
 
 class _Embeddings(msgspec.Struct):
     data: list[_Embedding]
-    usage: Usage | None = None
+    usage: ReportedUsage | None = None
 
 
 @dataclass(slots=True)
@@ -175,7 +175,7 @@ class Client:
                     "/embeddings", Body.read, deadline, json=request
                 )
                 answer = self._endpoint.decode(data, _Embeddings)
-                bill.spent = answer.usage or bill.spent
+                bill.spent = (answer.usage and answer.usage.counted()) or bill.spent
             answer.data.sort(key=lambda each: each.index)
             if [each.index for each in answer.data] != list(range(len(batch))):
                 raise errors.ServiceError(

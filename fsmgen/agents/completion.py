@@ -18,9 +18,22 @@ from fsmgen.agents.endpoint import Body, Endpoint
 from fsmgen.agents.messages import FunctionCall, Message, ToolCall
 
 
+class ReportedUsage(msgspec.Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    total_tokens: int | None = None
+
+    def counted(self) -> Usage | None:
+        """Some servers count reasoning tokens only in the total."""
+        prompt = max(self.prompt_tokens or 0, 0)
+        answer = max(self.completion_tokens or 0, (self.total_tokens or 0) - prompt, 0)
+        return Usage(prompt, answer) if prompt or answer else None
+
+
 class _Function(msgspec.Struct):
     name: str | None = None
-    arguments: str | None = None
+    # Some servers send the object itself, not its JSON text.
+    arguments: str | dict[str, Any] | None = None
 
 
 class _Call(msgspec.Struct):
@@ -44,7 +57,7 @@ class _Choice(msgspec.Struct):
 
 class _Chunk(msgspec.Struct):
     choices: list[_Choice] | None = None
-    usage: Usage | None = None
+    usage: ReportedUsage | None = None
     error: Any = None
 
 
@@ -109,8 +122,8 @@ class Completion:
         chunk = self._endpoint.decode(data, _Chunk)
         if chunk.error:
             raise self._endpoint.failure(data)
-        if chunk.usage and chunk.usage.total > 0:
-            self.usage = chunk.usage
+        if chunk.usage:
+            self.usage = chunk.usage.counted() or self.usage
         if not chunk.choices:
             return
         choice = chunk.choices[0]
@@ -130,7 +143,10 @@ class Completion:
             function = part.function or _Function()
             call.id = call.id or part.id or ""
             call.name = call.name or function.name or ""
-            call.arguments.append(function.arguments or "")
+            text = function.arguments or ""
+            call.arguments.append(
+                text if isinstance(text, str) else msgspec.json.encode(text).decode()
+            )
 
     def message(self) -> Message:
         return Message(
@@ -144,7 +160,9 @@ class Completion:
         """Raise unless there is text or a tool call to go on with."""
         if self._refusal or self.finish_reason == "content_filter":
             reason = "".join(self._refusal) or "a content filter stopped the answer"
-            raise errors.Declined(f"the model declined: {reason}")
+            raise errors.Declined(
+                f"the model declined: {self._endpoint.without_secrets(reason)}"
+            )
         if self._calls or any(text.strip() for text in self._text):
             return
         if self.finish_reason == "length":

@@ -143,7 +143,7 @@ class Endpoint:
         except httpx.RequestError as error:
             if time.monotonic() >= deadline:
                 raise errors.DeadlineExceeded(late) from None
-            reason = self._without_secrets(str(error)) or type(error).__name__
+            reason = self.without_secrets(str(error)) or type(error).__name__
             raise errors.Unavailable(
                 f"the connection to {self.host} failed: {reason}", temporary=True
             ) from None
@@ -154,7 +154,7 @@ class Endpoint:
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise errors.ServiceError(
                 f"{self.host} sent an unexpected response: "
-                + self._without_secrets(str(error))
+                + self.without_secrets(str(error))
             ) from None
 
     def failure(
@@ -172,7 +172,7 @@ class Endpoint:
             temporary = wish == "true"
         # A 401's own text often quotes a part of the key.
         said = "check the API key" if status == 401 else str(detail.get("message", ""))
-        said = " ".join(self._without_secrets(said).split())[:500]
+        said = " ".join(self.without_secrets(said).split())[:500]
         return kind(
             f"{self.host} answered {status or 'with an error'}{said and ': '}{said}",
             status,
@@ -180,7 +180,7 @@ class Endpoint:
             retry_after=_retry_after(headers),
         )
 
-    def _without_secrets(self, text: str) -> str:
+    def without_secrets(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[hidden]")
         return text

@@ -63,6 +63,8 @@ def _signature(
                 "must be a named parameter with a type annotation"
             )
         default = msgspec.NODEFAULT if each.default is each.empty else each.default
+        if isinstance(default, list | dict | set):
+            default = msgspec.field(default_factory=default.copy)
         fields.append((each.name, hints[each.name], default))
     arguments = msgspec.defstruct(
         "Arguments", fields, kw_only=True, forbid_unknown_fields=True

@@ -18,7 +18,16 @@ from fsmgen.agents import (
     estimate_tokens,
     trim,
 )
-from tests.agents.scripted import HANG_UP, calls, delta, event, failure, says, stream
+from tests.agents.scripted import (
+    HANG_UP,
+    calls,
+    delta,
+    event,
+    failure,
+    plain,
+    says,
+    stream,
+)
 
 
 def random_turn(dice, number):
@@ -136,3 +145,12 @@ def test_cost_comes_from_the_users_table(model, server):
         cost(model.usage, prices)
     prices["large"] = Price(Decimal(3), Decimal(15))
     assert cost(model.usage, prices) == Decimal("0.0063")
+
+
+@pytest.mark.parametrize("completion", [5, None])
+def test_tokens_that_only_the_total_shows_are_counted(model, server, completion):
+    usage = {"prompt_tokens": 5, "completion_tokens": completion, "total_tokens": 900}
+    server.will(plain({"choices": [{"message": {"content": "Hi"}}], "usage": usage}))
+    budget = Budget(1000)
+    model.chat("Hello", budget=budget)
+    assert budget.used == 900

@@ -48,6 +48,13 @@ def test_the_closest_question_above_the_threshold_answers():
     assert cache.get(ask(vector=(1, 1))) is None
 
 
+@pytest.mark.parametrize("text", ["Where is ord-{}?", "Is {}@shop.example on file?"])
+def test_an_identifier_needs_no_digit_or_capital(text):
+    cache = SemanticCache()
+    cache.put(ask(text.format("abc")), "Yes.")
+    assert cache.get(ask(text.format("xyz"))) is None
+
+
 def test_an_answer_never_crosses_customers_orders_or_models():
     cache = SemanticCache()
     cache.put(ask("Where is ORD-1001?", about="ORD-1001"), "On its way.")

@@ -289,3 +289,9 @@ def test_the_blocking_model_works_inside_an_event_loop(configured):
 def test_importing_the_package_loads_no_compiler():
     code = "import sys, fsmgen.agents; print(*{'lark', 'jinja2', 'mypy', 'black'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
+
+
+def test_a_refusal_that_quotes_the_key_hides_it(model, server):
+    server.will(lambda request: says(None, refusal=request.headers["authorization"]))
+    with pytest.raises(agents.Declined, match=r"Bearer \[hidden\]$"):
+        model.chat("Hello")

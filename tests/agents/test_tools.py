@@ -133,3 +133,12 @@ def test_mistakes_in_declaring_tools_are_named(model):
         model.chat("Go.", tools=[untyped])
     with pytest.raises(ValueError, match="two tools are called `forecast`"):
         model.chat("Go.", tools=[forecast, forecast])
+
+
+def test_arguments_may_come_as_an_object_and_a_default_may_be_a_list(model, server):
+    def total(first: int, others: list[int] = [2]) -> int:  # noqa: B006
+        return first + sum(others)
+
+    function = {"name": "total", "arguments": {"first": 1}}
+    server.will(says(None, tool_calls=[{"id": "a", "function": function}]), says("3"))
+    assert model.chat("Add.", tools=[total]).messages[1].content == "3"
