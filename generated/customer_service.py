@@ -12,6 +12,7 @@ from inspect import isawaitable
 from math import isfinite
 from pathlib import PurePath
 from typing import (
+    TYPE_CHECKING,
     Any,
     ClassVar,
     Final,
@@ -83,6 +84,8 @@ class Order(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Answer(Struct, frozen=True, forbid_unknown_fields=True):
+    """`text` is "" if the model gave no usable answer."""
+
     text: str
     tokens: int
 
@@ -1057,11 +1060,41 @@ class ProductInquiry(_State, frozen=True, tag="ProductInquiry"):
 
     def answer_question_done(
         self, result: Answer
-    ) -> tuple[Resolution, tuple[Effect, ...]]:
+    ) -> tuple[Resolution | Error | HumanHandover, tuple[Effect, ...]]:
         """The task `answer_question` returned."""
-        tokens: int = self.context.tokens + result.tokens
+        if result.text == "":
+            tokens: int = self.context.tokens + result.tokens
+            error: str = "InvalidOutput"
+            detail: str = "the model gave no usable answer"
+            fallbacks: int = self.context.fallbacks + 1
+            effects: list[Effect] = [
+                _CANCEL_ANSWER_QUESTION,
+                LogFailureEffect(error, detail),
+            ]
+            if not fallbacks >= MAX_FALLBACKS:
+                effects.append(
+                    SayEffect("Something went wrong on my side. Please try again.")
+                )
+            if fallbacks >= MAX_FALLBACKS:  # out_of_patience
+                reason: str = "Something keeps going wrong on my side."
+                return HumanHandover(
+                    reason,
+                    Context(
+                        self.context.customer, self.context.history, tokens, fallbacks
+                    ),
+                ), (
+                    *effects,
+                    HandOverEffect(self.context.customer, reason, self.context.history),
+                    SayEffect(f"{reason} A person will take over from here."),
+                )
+            return Error(
+                error,
+                detail,
+                Context(self.context.customer, self.context.history, tokens, fallbacks),
+            ), tuple(effects)
+        tokens = self.context.tokens + result.tokens
         answer: str = result.text
-        fallbacks: int = 0
+        fallbacks = 0
         history: list[Message] = self.context.history + [Message("assistant", answer)]
         return Resolution(
             answer, Context(self.context.customer, history, tokens, fallbacks)
@@ -1377,7 +1410,7 @@ _GUARDS: dict[str, dict[EventName, tuple[str, ...]]] = {
         EventName.REFUND_FAILED: (),
     },
     "ProductInquiry": {
-        EventName.ANSWER_QUESTION_DONE: (),
+        EventName.ANSWER_QUESTION_DONE: ('event.result.text == ""',),
         EventName.ANSWER_QUESTION_FAILED: ("out_of_tokens",),
     },
     "Resolution": {EventName.MESSAGE: ()},
@@ -1428,6 +1461,13 @@ def refusal(state: State, event: Event) -> str | None:
 
 def _is_ignored(before: object, after: object, effects: object) -> bool:
     return after is before and not effects
+
+
+if TYPE_CHECKING:
+
+    def _checks(context: Context, states: frozenset[StateName]) -> object:
+        """The conditions that `fsmgen verify` proves, here to have their types checked."""
+        return (context.fallbacks <= MAX_FALLBACKS,)
 
 
 # JSON

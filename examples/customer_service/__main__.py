@@ -6,10 +6,11 @@ in SQLite files, so the chat goes on where it was, even after a crash.
 
 import argparse
 import contextlib
+import io
 import os
 import sys
 import time
-from functools import partial
+import unicodedata
 from pathlib import Path
 
 from examples.customer_service.desk import Desk
@@ -23,6 +24,12 @@ def encoder() -> Model | None:
     if name := os.environ.get("OPENAI_EMBEDDING_MODEL"):
         return Model(os.environ.get("OPENAI_EMBEDDING_BASE_URL"), name)
     return None
+
+
+def say(text: str) -> None:
+    """A model's words must not drive the terminal."""
+    shown = (c for c in text if c in "\n\t" or unicodedata.category(c) != "Cc")
+    print("".join(shown), flush=True)
 
 
 def finish_work(chats: Instances[machine.State, machine.Event], id: str) -> None:
@@ -47,13 +54,17 @@ def main() -> None:
         sys.exit(str(error))
 
     args.data.mkdir(parents=True, exist_ok=True)
-    desk = Desk(
-        Shop(args.data / "shop.db"), model, partial(print, flush=True), embeddings
-    )
+    desk = Desk(Shop(args.data / "shop.db"), model, say, embeddings)
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
     with model, Store(args.data / "chats.db", lease=3) as store:
         chats, id = store.machine(machine, desk), args.customer
-        with contextlib.suppress(DuplicateInstance):
+        try:
             chats.start(id, machine.start(customer=args.customer))
+        except DuplicateInstance:
+            pass
+        except ValueError as error:
+            parser.error(f"--customer: {error}")
         if args.release:
             chats.send(id, machine.ReleaseEvent())
         if sys.stdin.isatty():

@@ -22,10 +22,11 @@ from fsmgen.agents import (
 from fsmgen.runtime import current
 from generated.customer_service import Answer, Detection, Guess, Intent, Order, Refund
 
-ORDER_ID = re.compile(r"\bORD-[0-9]+\b")
+ORDER_ID = re.compile(r"\bORD-[0-9]+(?:-?\w)*")
 REFUND = re.compile(r"\b(REFUND|MONEY BACK)\b")
 DOUBT = re.compile(
-    r"\?|N['’]T\b|\b(NO|NOT|DONT|NEVER|IF|WHETHER|WHERE|WHEN|HOW|STATUS)\b"
+    r"\?|N['’]T\b|\b(NO|NOT|DONT|NEVER|IF|WHETHER|WHERE|WHEN|HOW|STATUS"
+    r"|KEEP|EXCEPT|INSTEAD|UNLESS)\b"
 )
 
 CLASSIFY = f"""\
@@ -108,7 +109,11 @@ class Desk:
             return Answer(known, budget.used)
         rules = "\n".join(["Answer in one sentence, from these facts only.", *facts])
         prompt = [Message("system", rules), Message("user", question)]
-        text = self.model.chat(prompt, budget=budget, max_tokens=500).text
+        try:
+            text = self.model.chat(prompt, budget=budget, max_tokens=500).text
+        except InvalidOutput:
+            # A task that fails has no result, so its tokens would go uncounted.
+            return Answer("", budget.used)
         if asked:
             self.cache.put(asked, text)
         return Answer(text, budget.used)

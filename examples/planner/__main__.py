@@ -79,7 +79,10 @@ def main() -> None:
             serve(store, runs, token, args.port)
             return
         id = secrets.token_hex(4)
-        runs.start(id, planner.start(goal=args.goal))
+        try:
+            runs.start(id, planner.start(goal=args.goal))
+        except ValueError:
+            parser.error("the goal is not UTF-8 text")
         match runs.settle(id):
             case planner.Done(summary):
                 print(f"Done: {summary!r}")

@@ -1,6 +1,8 @@
 """The HTTP service through which a person approves or rejects a plan."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Literal
 
 from fastapi import Body, Depends, FastAPI, HTTPException
@@ -11,6 +13,18 @@ from fsmgen.runtime import Refused
 from generated import planner
 
 Runs = Instances[planner.State, planner.Event]
+
+
+@contextmanager
+def _as_statuses() -> Iterator[None]:
+    try:
+        yield
+    except UnknownInstance as error:
+        raise HTTPException(404, str(error)) from None
+    except Refused as error:
+        raise HTTPException(409, str(error)) from None
+    except ValueError as error:
+        raise HTTPException(422, str(error)) from None
 
 
 def create_app(runs: Runs, token: str) -> FastAPI:
@@ -29,10 +43,8 @@ def create_app(runs: Runs, token: str) -> FastAPI:
 
     @app.get("/runs/{id}")
     def show(id: str) -> object:
-        try:
+        with _as_statuses():
             return planner.jsonable(runs.get(id))
-        except UnknownInstance as error:
-            raise HTTPException(404, str(error)) from None
 
     @app.post("/runs/{id}/{decision}")
     def decide(
@@ -42,12 +54,8 @@ def create_app(runs: Runs, token: str) -> FastAPI:
         by: Annotated[str, Body()],
     ) -> object:
         event = planner.ApproveEvent if decision == "approve" else planner.RejectEvent
-        try:
+        with _as_statuses():
             runs.send(id, event(digest, by))
-        except UnknownInstance as error:
-            raise HTTPException(404, str(error)) from None
-        except Refused as error:
-            raise HTTPException(409, str(error)) from None
         return planner.jsonable(runs.settle(id))
 
     return app

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import io
 import runpy
 import sqlite3
 import subprocess
@@ -85,7 +86,7 @@ def test_an_undelivered_old_or_large_order_goes_to_a_person(chat, order):
     assert (chat.state, chat.refunds) == ("HumanHandover", [])
 
 
-@pytest.mark.parametrize("order", ["ORD-2001", "ORD-9999"])
+@pytest.mark.parametrize("order", ["ORD-2001", "ORD-9999", "ORD-1001-B"])
 def test_someone_elses_order_looks_like_none(chat, order):
     answer = chat.ask(f"Refund {order}", means("REFUND"))
     assert answer.startswith(f"I cannot find {order} among your orders.")
@@ -100,7 +101,13 @@ def test_an_order_id_comes_only_from_the_customer(chat, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["Where is ORD-1001?", "Don't refund ORD-1001", "Can I refund ORD-1001?"]
+    "text",
+    [
+        "Where is ORD-1001?",
+        "Don't refund ORD-1001",
+        "Can I refund ORD-1001?",
+        "Refund the mug, but keep ORD-1001",
+    ],
 )
 def test_a_refund_that_only_the_model_heard_needs_a_yes(chat, text):
     for refusal, answers in [("No.", []), ("Just find it", [means("UNCLEAR")])]:
@@ -163,6 +170,12 @@ def test_the_token_budget_ends_in_a_handover(chat):
     chat.ask("Where is ORD-1002?", means("ORDER_STATUS", usage=(7400, 100)))
     assert "grown too long" in chat.ask("And ORD-1001?")
     assert (chat.state, len(chat.server.requests)) == ("HumanHandover", 1)
+
+
+def test_the_tokens_of_an_unusable_answer_count(chat):
+    wasted = says(None, "length", usage=(4000, 500))
+    assert "went wrong" in chat.ask("A kettle?", means("PRODUCT_QUESTION"), wasted)
+    assert chat.runner.state.context.tokens == 4515
 
 
 def test_errors_are_logged_not_shown_and_the_third_hands_over(chat, caplog):
@@ -258,3 +271,13 @@ def test_with_no_model_an_example_says_how_to_get_one(example, monkeypatch):
     monkeypatch.setattr(sys, "argv", [example])
     with pytest.raises(SystemExit, match="(?s)OPENAI_BASE_URL.*llama-server"):
         runpy.run_module(f"examples.{example}", run_name="__main__")
+
+
+def test_stray_bytes_and_control_characters_do_no_harm(
+    configured, tmp_path, monkeypatch, capsys
+):
+    configured.will(means("PRODUCT_QUESTION"), says("Yes\x1b[2J."))
+    monkeypatch.setattr(sys, "argv", ["shop", "--data", str(tmp_path)])
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"caf\xe9 mug?\n")))
+    runpy.run_module("examples.customer_service", run_name="__main__")
+    assert capsys.readouterr().out == "Welcome!\nYes[2J.\n"

@@ -179,3 +179,7 @@ def test_the_process_exits_while_it_waits_and_a_request_resumes_it(
         finally:
             service.terminate()
     assert (tmp_path / "files/poem.txt").read_text() == "new"
+
+
+def test_an_id_that_cannot_be_stored_is_the_callers_fault(office):
+    assert office.http.get("/runs/a%00b").is_client_error
