@@ -8,7 +8,7 @@ import yaml
 from fsmgen.compiler import analyse
 from fsmgen.diagnostics import Report
 from fsmgen.importers.agent_service import import_agent_service
-from tests.agents.importing import HELPDESK
+from tests.agents.importing import HELPDESK, one_state
 
 TEXT = HELPDESK.read_text()
 
@@ -211,3 +211,10 @@ def test_a_damaged_file_gives_findings_or_a_valid_spec():
 def test_an_invisible_character_is_pointed_out(old, new):
     [finding] = findings(TEXT.replace(old, new, 1))
     assert "tab or no-break space" in finding.hint
+
+
+def test_a_number_is_not_compared_with_a_list():
+    test = {"condition_input_var": "x", "operator": "equals", "reference_var": [1]}
+    cases = [{"condition": test, "value": "end"}]
+    [finding] = findings(one_state(inputs={"x": {"type": "number"}}, cases=cases))
+    assert "never equals" in finding.message

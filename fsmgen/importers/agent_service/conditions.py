@@ -57,7 +57,8 @@ def _unary(item: Item, workflow: Workflow) -> str:
     reference = _reference(written, subject, among=operator == "is_in")
     if operator == "equals":
         kinds = {subject.kind, reference.kind}
-        if len(kinds) > 1 and Kind.DATA not in kinds and not kinds <= _NUMBERS:
+        is_open = subject.kind is Kind.DATA or kinds == {Kind.MESSAGES, Kind.DATA}
+        if len(kinds) > 1 and not is_open and not kinds <= _NUMBERS:
             message = f"a value of type `{subject.kind}` never equals this"
             raise Unsupported(written.span, message)
         return f"{subject.data} == {reference.code}"
