@@ -2,7 +2,7 @@
 
 - An `fsm` block with a `machine` line is saved in specs/ and built. Any other must parse.
 - A `python` block that starts `# file: PATH` is saved there.
-- One that starts `# needs: SOMETHING` (a server, a key) is only compiled.
+- One that starts `# needs: SOMETHING` runs only where the tests have that server.
 - The others run in order, as one script. A line that ends `# error: TEXT` is left out of
   the run, and mypy must report TEXT on it, and nothing on any other line.
 """
@@ -25,6 +25,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 MACHINE = re.compile(r"^machine (\w+)", re.MULTILINE)
 EXPECTED_ERROR = re.compile(r"^( *).*# error: (.*)$", re.MULTILINE)
+# The addresses that the pages use, and the variables that hold the test servers' own.
+SERVERS = {
+    "127.0.0.1:7233": "FSMGEN_TEST_TEMPORAL_ADDRESS",
+    "postgresql://shop@db.example.org/shop": "FSMGEN_TEST_POSTGRES_URL",
+}
 
 
 def blocks(page, language):
@@ -58,6 +63,9 @@ def lay_out(page, project):
             save(project / named[1], text)
         elif text.startswith("# needs:"):
             compile(text, page.name, "exec")
+            for address, variable in SERVERS.items():
+                if address in text and variable in os.environ:
+                    script += text.replace(address, os.environ[variable])
         else:
             script += text
     return script
