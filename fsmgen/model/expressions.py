@@ -26,6 +26,7 @@ from fsmgen.model.machine import (
 )
 from fsmgen.model.mutation import remedy_for_mutation
 from fsmgen.model.purity import draws_lots, reads_clock
+from fsmgen.model.settings import widen_settings
 from fsmgen.syntax import tree
 from fsmgen.syntax.tree import span_of
 
@@ -195,6 +196,8 @@ class Expressions:
                 resolved = self._call(node, scope, depth)
             case _:
                 resolved = type(node)(*self._visit_parts(node, scope, depth + 1))
+                if isinstance(resolved, ast.Compare) and scope.state:
+                    widen_settings(resolved)
         return ast.copy_location(resolved, node)
 
     def _visit_parts(self, node: ast.expr, scope: Scope, depth: int) -> Iterator[Any]:

@@ -85,6 +85,9 @@ SPECS = {
     + "from helpers import score\nupgrade from 1 with score\n",
     "inlined": LIGHT + "context(n: int = 0)\nevent a\nevent b\non a, b -> Bad\n"
     'state Bad { entry { n = "x" } }\n',
+    "settings": """machine M; enum Mode { DEV, LIVE }; event go
+        const MODE = Mode.DEV; const SHOP = "a"; const LOW = -1; const SAME = LOW
+        state A { on go if MODE == Mode.LIVE or SHOP in ("b", "c") or SAME == 2 -> A }""",
     "checks": """machine M; from helpers import ready
         context(n: int = 0, states: int | None = None); final state A
         check never ready(n)
@@ -120,6 +123,10 @@ def test_errors_inside_imported_modules_are_not_the_specs(found):
 
 def test_the_conditions_of_checks_are_checked(found):
     assert [text for text, _ in found["checks"]] == ["ready(n)", '"3"']
+
+
+def test_a_constant_may_be_compared_with_another_fixed_value(found):
+    assert found["settings"] == []
 
 
 def test_an_untyped_function_only_warns(found):
