@@ -42,6 +42,7 @@ class Database(ABC):
     FIND_FORMAT: str
     SCHEMA: list[str]
     Error: type[Exception]
+    HAS_ONE_HOST = False
 
     # What to hold while using a connection.
     _reading: AbstractContextManager[object]

@@ -49,6 +49,8 @@ class Shift:
         # A job's end is worth waiting for, or an outage would run it twice.
         self._patience = engine.leases.seconds if endless else 0.0
         self._turns = 0
+        # The machines whose leases have been searched for those of dead workers.
+        self._searched: set[str] = set()
         # How many times timers were fired, or a job was claimed.
         self.done = 0
         # After a turn: whether it found anything, and else when there will be something.
@@ -76,6 +78,9 @@ class Shift:
                 self.next_due = min(self.next_due, job)
                 if job <= now and (claim := self._take_in(ledger, due.claim())):
                     return claim
+                if job > now and ledger.kind.name not in self._searched:
+                    self._searched.add(ledger.kind.name)
+                    self.is_busy |= due.free_orphans()
         return None
 
     def pause(self, poll: float) -> float:
@@ -101,6 +106,12 @@ class Shift:
         self.engine.leases.drop(claim)
         now = self.engine.clock.now()
         self.engine.database.write(partial(jobs.give_back, claim=claim, now=now))
+
+    def abandon(self, claim: Claim) -> None:
+        """Like `give_back`, but the attempt counts."""
+        self.engine.leases.drop(claim)
+        job, now = (claim.serial, claim.job.token, claim.lease), self.engine.clock.now()
+        self.engine.database.write(lambda cursor: jobs.expire(cursor, *job, now))
 
     def _persist(self, work: Work[T]) -> T:
         deadline = time.monotonic() + self._patience

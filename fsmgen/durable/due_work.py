@@ -5,14 +5,13 @@ would hold up all the others.
 """
 
 import math
-import secrets
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 
-from fsmgen.durable import jobs
+from fsmgen.durable import holders, jobs
 from fsmgen.durable.change import LOCK_ROW, SELECT_ROW, Change, Row
 from fsmgen.durable.database import Cursor, Work
 from fsmgen.durable.errors import (
@@ -31,6 +30,8 @@ from fsmgen.runtime.upgrades import Discarded
 # A row that does not load is tried again this much later. During a deploy it may well be
 # one that the next worker can read.
 UNREADABLE_WAIT = 60.0
+# Later attempts wait for the lease, so that a burst of restarts parks nothing.
+_PROMPT_ATTEMPTS = 3
 
 _DUE_ROWS = "WHERE machine = ? AND version <= ? AND due <= ?"
 # CROSS JOIN tells SQLite to begin with the jobs.
@@ -59,6 +60,13 @@ _LOCK_OWNER = (
 _OWN_JOB = (
     f"SELECT {_JOB} FROM fsmgen_jobs j WHERE j.instance = ? AND j.due <= ?"
     " ORDER BY j.token LIMIT 1 /*postgres FOR UPDATE */"
+)
+_LEASES = "SELECT instance, token, lease FROM fsmgen_jobs WHERE"
+_RUNNING = "lease IS NOT NULL AND due > ? AND due <= ? AND attempts <= ?"
+_ALL_LEASES = f"{_LEASES} machine = ? AND {_RUNNING}"
+_OWN_LEASES = (
+    f"{_LEASES} instance = (SELECT serial FROM fsmgen_instances"
+    f" WHERE machine = ? AND id = ?) AND {_RUNNING}"
 )
 _ANY_ROW = (
     f"{SELECT_ROW} {_DUE_ROWS} ORDER BY due LIMIT 1"
@@ -110,6 +118,24 @@ class DueWork:
         one = (kind.name, self._id)
         found = database.read(lambda c: c.execute(_NEXT_OF_ONE, one).fetchone())
         return found or (None, None)
+
+    def free_orphans(self) -> bool:
+        """Make due the jobs whose workers are known to be dead. True if there were any."""
+        engine, database = self._engine, self._engine.database
+        if not database.HAS_ONE_HOST:
+            return False
+        now = engine.clock.now()
+        query, whose = _ALL_LEASES, [self._kind.name]
+        if self._id is not None:
+            query, whose = _OWN_LEASES, [self._kind.name, self._id]
+        values = (*whose, now, now + engine.leases.seconds, _PROMPT_ATTEMPTS)
+        leased = database.read(lambda cursor: cursor.execute(query, values).fetchall())
+        orphans = [each for each in leased if holders.has_died(each[2])]
+        for serial, token, lease in orphans:
+            database.write_claim(
+                partial(jobs.expire, serial=serial, token=token, lease=lease, now=now)
+            )
+        return bool(orphans)
 
     def fire(self, until: float) -> Found | None:
         return self._guarded(self._engine.database.write, partial(self._fire, until))
@@ -209,7 +235,7 @@ class DueWork:
             change, job = None, self._action_in(cursor, row)
         if job is None:
             return Found(row.id, change)
-        lease, attempts = secrets.token_hex(8), row.attempts + 1
+        lease, attempts = holders.new_lease(), row.attempts + 1
         schedule(due=lease_end, lease=lease, attempts=attempts)
         claim = Claim(self._ledger, row.id, row.serial, job, lease, attempts)
         return Found(row.id, change, claim)

@@ -154,5 +154,12 @@ def give_back(cursor: Cursor, claim: Claim, now: float) -> None:
     )
 
 
+def expire(cursor: Cursor, serial: int, token: int, lease: str, now: float) -> None:
+    """End a dead holder's lease early. The attempt counts."""
+    cursor.execute(
+        f"UPDATE fsmgen_jobs SET due = ? {_OURS}", (now, serial, token, lease)
+    )
+
+
 def _ours(claim: Claim) -> tuple[int, int, str]:
     return claim.serial, claim.job.token, claim.lease

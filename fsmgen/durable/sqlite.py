@@ -28,6 +28,7 @@ class SQLite(Database):
         clustered="WITHOUT ROWID",
     )
     Error = sqlite3.Error
+    HAS_ONE_HOST = True
 
     def __init__(self, path: str, create: bool, synchronous: Synchronous) -> None:
         if synchronous not in get_args(Synchronous):
@@ -37,7 +38,8 @@ class SQLite(Database):
         self._set_synchronous = f"PRAGMA synchronous = {synchronous}"
         self._in_memory = path == _MEMORY
         mode = "rwc" if create else "rw"
-        file = f"{Path(path).absolute().as_uri()}?mode={mode}"
+        self._file = Path(path).absolute()
+        file = f"{self._file.as_uri()}?mode={mode}"
         self._address = _MEMORY if self._in_memory else file
         # Threads queue here, because SQLite's own wait for a lock sleeps and polls.
         self._writing = threading.Lock()
@@ -107,6 +109,9 @@ class SQLite(Database):
             raise TypeError(f"a SQLite store joins a sqlite3.Connection, not a {kind}")
         cursor = connection.cursor()
         cursor.row_factory = None
+        files = [file for *_, file in cursor.execute("PRAGMA database_list") if file]
+        if self._in_memory or not any(os.path.samefile(f, self._file) for f in files):
+            raise StoreError(f"the connection is not to this store, {self.label}")
         # An empty write takes the lock before we read, and begins a transaction exactly
         # when one of the caller's own writes would.
         cursor.execute("UPDATE fsmgen_format SET version = version WHERE 0")

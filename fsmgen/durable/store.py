@@ -1,5 +1,6 @@
 """The store for code without an event loop. Any number of threads may share one."""
 
+import inspect
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
 from datetime import datetime
@@ -153,6 +154,7 @@ class Store(BaseStore):
         listeners: Iterable[Listener[S, E]] = (),
     ) -> Instances[S, E]:
         """The instances of a generated module. Workers serve the machines named here."""
+        _refuse_async(machine, actions)
         return Instances(self._register(machine, actions, strict, listeners))
 
     def run_pending(self) -> int:
@@ -174,3 +176,10 @@ class Store(BaseStore):
     def upgrade(self, *, dry_run: bool = False) -> dict[str, Upgraded]:
         """Bring every instance up to its machine's version, or only try to."""
         return self._upgrade(dry_run)
+
+
+def _refuse_async(machine: Any, actions: object) -> None:
+    """Found only when it is run, an async task would reach the machine as a failure."""
+    for name in vars(machine.Actions):
+        if inspect.iscoroutinefunction(getattr(actions, name, None)):
+            raise TypeError(f"{name} is async, so it needs an AsyncStore")

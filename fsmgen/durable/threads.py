@@ -3,7 +3,7 @@
 import inspect
 import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
@@ -16,7 +16,7 @@ from fsmgen.runtime.context import working_on
 def drain(shift: Shift) -> None:
     while (claim := shift.turn()) or shift.is_busy:
         if claim:
-            _run(shift, claim)
+            _run(shift, claim, shift.abandon)
 
 
 @contextmanager
@@ -31,7 +31,8 @@ def working(shift: Shift, concurrency: int, poll: float) -> Iterator[None]:
 
     def run(claim: Claim) -> None:
         try:
-            _run(shift, claim)
+            # The worker lives on, so it waits for the lease rather than spin.
+            _run(shift, claim, shift.engine.leases.drop)
         except BaseException:
             logger.exception("a job was left unfinished, and will be run again")
 
@@ -63,7 +64,7 @@ def working(shift: Shift, concurrency: int, poll: float) -> Iterator[None]:
         thread.join()
 
 
-def _run(shift: Shift, claim: Claim) -> None:
+def _run(shift: Shift, claim: Claim, on_exit: Callable[[Claim], None]) -> None:
     result, failure = None, None
     try:
         with working_on(claim):
@@ -78,7 +79,6 @@ def _run(shift: Shift, claim: Claim) -> None:
         shift.give_back(claim)
         raise
     except BaseException:
-        # As if the process had died: the lease runs out, and the attempt counts.
-        shift.engine.leases.drop(claim)
+        on_exit(claim)
         raise
     shift.finish(claim, result, failure)

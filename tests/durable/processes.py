@@ -89,6 +89,33 @@ def kills(location):
         os.close(watched)
 
 
+def restarts(location):
+    """A worker hangs in an action, twice; a rival looks before and after it is killed."""
+
+    class Hanging(Witness):
+        def record(self, count, label):
+            begun.send(None)
+            time.sleep(120)
+
+    def victim():
+        Store(location).machine(tally, Hanging()).settle("t")
+
+    has_begun, begun = forking.Pipe()
+    for label in ("settle", "run_pending"):
+        with Store(location) as store:
+            tallies = store.machine(tally, Witness())
+            with suppress(DuplicateInstance):
+                tallies.start("t", tally.start())
+            tallies.send("t", tally.AddEvent(label))
+            (process := forking.Process(target=victim, daemon=True)).start()
+            assert has_begun.poll(60) and has_begun.recv() is None
+            for _ in range(2):
+                tallies.settle("t") if label == "settle" else store.run_pending()
+                note("pending", len(tallies.pending("t")))
+                process.kill()
+                process.join()
+
+
 def race(location):
     """They all set up the database, start the instance, and deliver every webhook."""
 

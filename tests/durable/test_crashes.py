@@ -1,5 +1,6 @@
 """Processes that are killed, that race, or that run out of disk."""
 
+import sys
 import time
 from itertools import groupby
 
@@ -47,6 +48,13 @@ def test_kill_9_at_random_moments_loses_nothing(place, tmp_path):
     acknowledged = {label for label, in lines("acknowledged")}
     assert acknowledged <= set(labels)
     assert len(acknowledged) > KILLS and context.audits > 10
+
+
+def test_a_restart_takes_over_from_a_dead_worker_at_once(sqlite, tmp_path):
+    if sys.platform != "linux":
+        pytest.skip("only Linux tells which container a process is in")
+    run_trial(processes.restarts, sqlite, tmp_path)
+    assert lines("pending") == [["1"], ["0"]] * 2
 
 
 def test_four_processes_race_on_one_instance(place, tmp_path):

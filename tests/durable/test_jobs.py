@@ -110,6 +110,16 @@ def test_an_async_action_fails_instead_of_being_skipped(orders, actions):
     assert "needs an AsyncStore" in orders.pending("a")[0].error
 
 
+def test_an_async_task_is_refused_before_it_can_fail(store):
+    class Awaiting:
+        async def charge(self, amount):
+            return "receipt"
+
+    with pytest.raises(TypeError, match="charge is async, so it needs an AsyncStore"):
+        store.machine(order, Awaiting())
+    assert store.machines == []
+
+
 def test_a_task_whose_state_was_left_never_begins(orders, actions):
     orders.send("a", order.PayEvent(5))
     orders.send("a", order.CancelEvent())
@@ -160,16 +170,13 @@ def die(*_):
     raise SystemExit
 
 
-def test_an_unfinished_task_resumes_with_its_key(orders, reopen, clock, actions):
+def test_an_unfinished_task_resumes_with_its_key(orders, reopen, actions):
     actions.behave["charge"] = die
     orders.send("a", order.PayEvent(5))
     with pytest.raises(SystemExit):
         orders.settle("a")
     heir = Recorder()
-    restored = reopen().machine(order, heir)
-    assert isinstance(restored.settle("a"), order.Charging)
-    clock.advance(30)
-    assert isinstance(restored.settle("a"), order.Paid)
+    assert isinstance(reopen().machine(order, heir).settle("a"), order.Paid)
     assert heir.keys[0] == actions.keys[0]
 
 
@@ -217,18 +224,23 @@ def test_a_task_that_outlasts_its_lease_is_not_started_twice(reopen, clock):
 def test_a_worker_that_lost_its_lease_does_not_let_the_next_action_begin(
     orders, reopen, clock, actions
 ):
-    rival = reopen().machine(order, Recorder(email=die))
+    begun, may_end = threading.Event(), threading.Event()
+    slow = Recorder(email=lambda text: begun.set() or may_end.wait(60))
+    rival = threading.Thread(target=reopen().machine(order, slow).settle, args=["a"])
 
     def stall(text):
         clock.advance(30)
-        with pytest.raises(SystemExit):
-            rival.settle("a")
+        rival.start()
+        assert begun.wait(60)
 
     actions.behave["email"] = stall
     orders.send("a", order.NoteEvent("one"))
     orders.send("a", order.NoteEvent("two"))
     orders.settle("a")
-    assert statuses(orders, "a") == [("email", "running"), ("email", "blocked")]
+    seen = statuses(orders, "a")
+    may_end.set()
+    rival.join()
+    assert seen == [("email", "running"), ("email", "blocked")]
 
 
 def test_a_worker_fires_timers_beside_a_long_task_and_waits_for_it(

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from fsmgen.durable import AsyncStore, DuplicateInstance
+from fsmgen.durable import AsyncStore, DuplicateInstance, Store, StoreError
 from tests.durable.machines import order
 
 
@@ -90,3 +90,12 @@ def test_an_async_store_joins_an_async_connection(postgres, actions):
 
     asyncio.run(main())
     assert actions.calls == [("email", "yes")]
+
+
+def test_a_connection_to_another_file_is_refused(sqlite, tmp_path, actions):
+    other = type(sqlite)(str(tmp_path / "other.db"))
+    Store(other.location).close()
+    with Store(sqlite.location) as store, other.connect() as connection:
+        orders = store.machine(order, actions)
+        with pytest.raises(StoreError, match="not to this store"):
+            orders.start("a", order.start(), connection=connection)
