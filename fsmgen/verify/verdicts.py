@@ -43,3 +43,9 @@ class Verification:
     @property
     def proved(self) -> bool:
         return all(each.status == "proved" for each in self.verdicts)
+
+
+def shortest(*verdicts: Verdict | None) -> Verdict | None:
+    """The first of the violations with the fewest inputs."""
+    found = [(len(e.trace.inputs), e) for e in verdicts if e and e.trace]
+    return min(found, key=lambda pair: pair[0])[1] if found else None

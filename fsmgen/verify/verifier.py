@@ -6,6 +6,7 @@ import gc
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 from fsmgen.build.loading import LoadedSpec
 from fsmgen.diagnostics import Diagnostic
@@ -23,6 +24,7 @@ from fsmgen.verify.space.model import Forgotten, Model
 from fsmgen.verify.space.slicing import Slice
 from fsmgen.verify.space.twins import Subject
 from fsmgen.verify.survey import Survey
+from fsmgen.verify.symbolic.branching import ListingBranch, few_valued
 from fsmgen.verify.verdicts import Verdict, Verification
 
 TIME_LIMIT = 30.0
@@ -59,11 +61,40 @@ class _Family:
     """The graphs over one slice of the data. Each forgets more than the one before."""
 
     def __init__(self, subject: Subject, kept: Slice) -> None:
+        self._subject = subject
+        self._slice = kept
         self.conditions: list[Condition] = []
-        self.graphs = [Graph(Model(subject, kept, Forgotten()))]
         self._surveys: dict[Graph, tuple[int, Survey]] = {}
+        self._listed: Graph | None = None
+        self._listed_survey: Survey | None = None
+
+    @cached_property
+    def graphs(self) -> list[Graph]:
+        self._slice.watched = [each.node for each in self.conditions]
+        return [Graph(Model(self._subject, self._slice, Forgotten()))]
 
     def surveys(self, effort: int, budget: Budget) -> Iterator[Survey]:
+        if self._listed_survey:
+            yield self._listed_survey
+        yield from self._symbolic_surveys(effort, budget)
+        if not self._listed_survey:
+            self._list_payloads(effort, budget)
+            if self._listed_survey:
+                yield self._listed_survey
+
+    def _list_payloads(self, effort: int, budget: Budget) -> None:
+        """A machine may be finite only because its guards bound its payloads."""
+        rows = (few_valued(e.constraints).values() for e in self.graphs[0].labels())
+        if not self._listed and any(len(each) > 1 for row in rows for each in row):
+            model = Model(self._subject, self._slice, Forgotten(), ListingBranch)
+            self._listed = Graph(model)
+        if self._listed:
+            limit = _FIRST_NODES[True] * _MORE_NODES**effort
+            self._listed.explore(budget.share(0.3), limit)
+            if self._listed.closed:
+                self._listed_survey = Survey(self._listed, self.conditions)
+
+    def _symbolic_surveys(self, effort: int, budget: Budget) -> Iterator[Survey]:
         for graph in self.graphs:
             explored, survey = self._surveys.get(graph, (-1, None))
             if explored < effort:

@@ -183,3 +183,58 @@ def test_what_depends_on_an_opaque_function_is_unknown(helpers):
 def test_a_violation_that_the_real_function_allows_is_reported(helpers):
     found = gate("k: int", "is_small(event.k)", helpers)
     assert found.end()["active"] == ["Open"]
+
+
+def test_payloads_that_guards_bound_are_tried_one_by_one():
+    found = Verified("""
+        const COSTS = [3, 5, 8]
+        context(flags: int = 0, cost: int = 0)
+        event set(bit: int); event pick(index: int)
+        state A {
+          on set if event.bit >= 0 and event.bit + 1 <= 3 { flags |= 1 << event.bit }
+          on pick { cost = COSTS[event.index] }
+        }
+        check always flags <= 7
+        check always cost <= 8
+        check always flags != 5
+    """)
+    assert found.statuses == ["proved", "proved", "violated"]
+    assert sorted(each["bit"] for each in found.inputs(2)) == [0, 2]
+
+
+def test_a_check_gets_the_same_answer_after_another_on_the_same_data():
+    found = Verified("""
+        record Pair(a: int, b: int)
+        context(pair: Pair = Pair(0, 0))
+        event set(n: int)
+        state A { on set if event.n > 0 { pair = Pair(event.n, 1) } }
+        check always pair.a >= 0
+        check always pair.b <= 1
+    """)
+    assert found.statuses == ["proved", "proved"]
+
+
+def test_a_trace_has_no_input_that_it_does_not_need():
+    found = Verified("""
+        context(prices: dict[str, int] = {})
+        event put(name: str, price: int)
+        state A {
+          on put if event.price > 0 { prices = {**prices, event.name: event.price} }
+        }
+        check always len(prices) < 2
+    """)
+    assert found.events() == ["put", "put"]
+
+
+def test_a_goal_is_lost_as_early_as_can_be_even_if_data_then_grows():
+    found = Verified("""
+        context(n: int = 0)
+        event count; event drift; event walk; event fall; event finish
+        state A { on drift -> Adrift; on walk -> B; on finish -> Done }
+        state Adrift { on count if n >= 0 { n += 1 } }
+        state B { on fall -> Pit; on finish -> Done }
+        state Pit { on fall {} }
+        final state Done
+        check reachable Done
+    """)
+    assert found.events() == ["drift"]

@@ -199,3 +199,17 @@ def test_a_raised_event_that_is_deferred_comes_back_with_no_input():
     """)
     assert found.statuses == ["violated"]
     assert found.events() == ["go", "work.done"]
+
+
+def test_a_timer_can_be_put_off_until_a_longer_one_fires():
+    found = Verified("""
+        event activity
+        state Live {
+          after 50s -> Expired
+          state Fresh { after 20s -> Warned; on activity -> Fresh }
+          state Warned { on activity -> Fresh }
+        }
+        final state Expired
+        check Warned before Expired
+    """)
+    assert found.events() == [19, "activity", 19, "activity", 12]

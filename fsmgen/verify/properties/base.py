@@ -112,7 +112,23 @@ class Property(ABC):
             self.best = self.best or self.try_inputs(survey, budget)
             raise
         self.best = found or self.best
-        return self.try_inputs(survey, budget) if failed else found
+        if not failed:
+            return found
+        self._drop_inputs(survey, budget)
+        return self.try_inputs(survey, budget)
+
+    def _drop_inputs(self, survey: Survey, budget: Budget) -> None:
+        """Leaves out of `best` each input that the violation does not need."""
+        index = 0
+        while self.best and (trace := self.best.trace) and index < len(trace.inputs):
+            budget.require()
+            run = Run(survey.model, trace.context)
+            for line in trace.inputs[:index] + trace.inputs[index + 1 :]:
+                run.give(line, spans_timers="advance" in line)
+            if found := self.violation(run, self.fault(survey, run)):
+                self.best = found
+            else:
+                index += 1
 
     def try_inputs(self, survey: Survey, budget: Budget) -> Verdict | None:
         """A violation that is shorter than `best`; else `best`."""

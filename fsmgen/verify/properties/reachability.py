@@ -12,7 +12,7 @@ from fsmgen.verify.space.labels import Label
 from fsmgen.verify.space.paths import ancestors, sources_of
 from fsmgen.verify.survey import Survey
 from fsmgen.verify.traces.runs import Run, Taken
-from fsmgen.verify.verdicts import Verdict
+from fsmgen.verify.verdicts import Verdict, shortest
 
 _SEEN = [Label(None, "seen")]
 # The exploration from a state that may be stuck can be a little larger than the first.
@@ -23,6 +23,19 @@ class Reachability(Property):
     _stuck: set[int]
 
     def decide(self, survey: Survey, budget: Budget) -> Verdict | None:
+        """Where a graph is still open, the goal may be lost sooner than it shows."""
+        earlier = self.best
+        try:
+            found = self._decide(survey, budget)
+        finally:
+            self.best = shortest(earlier, self.best)
+        if found and not found.trace:
+            return found
+        self.best = shortest(found, self.best)
+        is_at_start = found and found.trace and not found.trace.inputs
+        return self.best if survey.graph.closed or is_at_start else None
+
+    def _decide(self, survey: Survey, budget: Budget) -> Verdict | None:
         arrived, wanted = self._sorted(survey)
         steering = Steering(survey, self.check.states[0], arrived, budget.share(0.5))
         timed_out = False

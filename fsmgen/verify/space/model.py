@@ -42,7 +42,14 @@ class Forgotten(NamedTuple):
 class Model:
     """It is `plain` if all tracked data is concrete; the twin then runs at full speed."""
 
-    def __init__(self, subject: Subject, kept: Slice, forgotten: Forgotten) -> None:
+    def __init__(
+        self,
+        subject: Subject,
+        kept: Slice,
+        forgotten: Forgotten,
+        branching: type[Branch] = Branch,
+    ) -> None:
+        self._branching = branching
         self.subject = subject
         self.forgotten = forgotten
         widened = forgotten.fields
@@ -50,10 +57,11 @@ class Model:
         self.slice = kept
         self.terms = Terms()
         nodes = [node for each in self.slice.expressions for node in ast.walk(each)]
-        parts = {each.attr for each in nodes if isinstance(each, ast.Attribute)}
-        if any(isinstance(each, ast.Name) and each.id == "len" for each in nodes):
+        read = nodes + [node for each in kept.watched for node in ast.walk(each)]
+        parts = {each.attr for each in read if isinstance(each, ast.Attribute)}
+        if any(isinstance(each, ast.Name) and each.id == "len" for each in read):
             parts.add(LENGTH)
-        self.literals = set(self._literals(nodes))
+        self.literals = set(self._literals(read))
         self._interpreter = Interpreter(subject.lookup)
         self._freezer = Freezer(self._interpreter, parts, self.literals, widened)
         inputs = [None, *(each for each in machine.events.values() if each.public)]
@@ -101,7 +109,7 @@ class Model:
         """Each way that the offer can go. It may end by raising `TooComplex`."""
         if self.plain:
             return iter([self._step(node, offer, None)])
-        return branches(self.terms, partial(self._step, node, offer))
+        return branches(self.terms, partial(self._step, node, offer), self._branching)
 
     def looks(self, node: Node, condition: Condition) -> list[Label]:
         """The ways in which `condition` raises at `node`, or is not as wanted."""
@@ -259,7 +267,7 @@ class Model:
 
     def _literals(self, nodes: list[ast.AST]) -> Iterator[object]:
         yield from (None, 0)
-        for expression in self.slice.expressions:
+        for expression in self.slice.expressions + self.slice.watched:
             yield from purity.literals(expression)
         for node in nodes:
             if isinstance(node, code.GlobalRef):

@@ -20,6 +20,8 @@ class Slice:
 
     def __init__(self, plans: Plans, conditions: Iterable[ast.expr] = ()) -> None:
         self.fields: set[Field] = set()
+        # Further conditions on these same fields, whose literals and attributes matter.
+        self.watched: list[ast.expr] = []
         guards = [move.guard for move in plans.all_moves() if move.guard]
         given = [*conditions, *guards]
         owners: list[Move | Default] = [plans.start, *plans.all_moves()]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
@@ -27,6 +27,7 @@ _MOST_DECISIONS = 100
 # Once one way has proved too long, the rest serve only to find short counterexamples.
 _FEW_DECISIONS = 8
 _MOST_BRANCHES = 20_000
+_MOST_LISTED = 256
 
 COMPARISONS = (operator.eq, operator.lt, operator.le, operator.gt, operator.ge)
 
@@ -122,12 +123,52 @@ class Branch:
         self.constraints[term] = Constraint(term, True)
 
 
-def branches(terms: Terms, run: Callable[[Branch], T]) -> Iterator[T]:
+class ListingBranch(Branch):
+    """Takes an integer of the payload one value at a time, once tests leave it few."""
+
+    def decide(self, term: Term) -> bool:
+        holds = super().decide(term)
+        for number, values in few_valued(self.constraints.values()).items():
+            if not isinstance(self.known.get(number), int):
+                self.known[number] = value = values[self.choose(len(values))]
+                self._assume(self.terms.make(operator.eq, number, value, kind=bool))
+        return holds
+
+
+def few_valued(constraints: Iterable[Constraint]) -> dict[Term, list[int]]:
+    """The integers of a payload that are bounded on both sides, with their values."""
+    facts: defaultdict[Term, list[Fact]] = defaultdict(list)
+    for each in constraints:
+        subject, test, other = _as_test(each.term)
+        if subject.kind is int and type(other) is int:
+            if subject.operation is operator.add:
+                left, right = subject.arguments
+                inner, offset = (right, left) if type(left) is int else (left, right)
+                if type(offset) is int and inner.kind is int:
+                    subject, other = inner, other - offset
+            if subject.operation in (None, getattr, itself) and not subject.opaque:
+                if all(variable.is_input for variable in subject.variables):
+                    facts[subject].append(Fact(test, other, each.holds))
+    found = {}
+    for number, known in facts.items():
+        near = (each.other + step for each in known for step in (-1, 0, 1))
+        fitting = [value for value in near if all(e.fits(value) for e in known)]
+        if fitting and (low := min(fitting)) + _MOST_LISTED > (high := max(fitting)):
+            around = range(low - 1, high + 2)
+            values = [value for value in around if all(e.fits(value) for e in known)]
+            if (values[0], values[-1]) == (low, high):
+                found[number] = values
+    return found
+
+
+def branches(
+    terms: Terms, run: Callable[[Branch], T], kind: type[Branch] = Branch
+) -> Iterator[T]:
     """Raises `TooComplex` at the end if some ways were left out."""
     choices: list[int] = []
     most = _MOST_DECISIONS
     for _ in range(_MOST_BRANCHES):
-        branch = Branch(terms, choices, most)
+        branch = kind(terms, choices, most)
         try:
             yield run(branch)
         except TooComplex:

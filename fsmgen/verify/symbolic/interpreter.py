@@ -263,8 +263,8 @@ class Interpreter:
             kind = container if container in _SIZED else object
         elif _kind(index) is slice:
             kind = object
-        item = self._apply(operator.getitem, whole, index, kind=kind)
         if kinds.class_of(_kind(whole)) not in (list, tuple) or _kind(index) is not int:
+            item = self._apply(operator.getitem, whole, index, kind=kind)
             return self._risked(node, item)
         size = self.length(whole)
         lowest = self._apply(operator.neg, size, kind=int)
@@ -272,7 +272,8 @@ class Interpreter:
         bound = (ast.GtE, index, lowest) if negative else (ast.Lt, index, size)
         if not self.truth(self._compare(*bound)):
             raise Raised
-        return item
+        index = self.branch.narrowed(index)
+        return self._apply(operator.getitem, whole, index, kind=kind)
 
     def _chain(self, node: ast.Compare) -> Any:
         left, result = self._value(node.left), True

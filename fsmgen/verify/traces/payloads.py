@@ -126,6 +126,7 @@ class Payloads:
                 if not evaluation.meets(constraint):
                     term, known = constraint.term, evaluation.values
                     near = [known[each] for each in term.parts() if each in known]
+                    near += (e for e in term.arguments if not isinstance(e, Term))
                     return _Miss(position, sorted(inputs(term), reverse=True), near)
             slots = {
                 Variable(place, False): each for place, each in label.slots.items()

@@ -185,5 +185,5 @@ def _strings(value: str, pool: list[object]) -> Iterator[str]:
     ]
     yield from (*given, "", "a", "A", "1", "b", value + "a")
     for each in given:
-        yield from (value + each, each + value)
+        yield from (value + each, each + value, each + value[len(each) :])
     yield from ("a" * each for each in _numbers(int, pool) if 0 < each <= 300)

@@ -14,6 +14,7 @@ from fsmgen.verify.traces.runs import Line, Run
 
 _MOST_RUNS = 10_000
 _MOST_INPUTS = 40
+_MARGINS = (1, 0.001)
 
 
 def short_runs(
@@ -35,6 +36,12 @@ def short_runs(
         if (deadline := instance.next_deadline) is not None:
             (other := run.fork()).wait_until(deadline)
             yield other
+            # An input at the last moment can put one timer off until after another.
+            for margin in _MARGINS:
+                if deadline - margin > run.simulation.now:
+                    (other := run.fork()).wait_until(deadline - margin)
+                    yield other
+                    break
 
     contexts = (line for offer in model.offers[None] for line in lines(offer))
     batches = deque[Iterator[Run]]([(Run(model, each) for each in contexts)])
