@@ -6,6 +6,7 @@ Neither argument is ever quoted back unchecked, because a URL may hold a passwor
 import argparse
 import asyncio
 import inspect
+import os
 import pkgutil
 import re
 import sys
@@ -24,6 +25,7 @@ from fsmgen.durable.database import Database
 
 T = TypeVar("T")
 
+_APP_NAME = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
 _APP_HINT = (
     "name your Store or AsyncStore, or a function that returns it, as in shop:store"
 )
@@ -31,7 +33,9 @@ _APP_HINT = (
 
 def add_store_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "store", metavar="STORE", help="a SQLite file, or a postgresql:// URL"
+        "store",
+        metavar="STORE",
+        help="a SQLite file, a postgresql:// URL, or your store as MODULE:NAME",
     )
     parser.add_argument(
         "--machine", metavar="NAME", help="only this machine, named as in its header"
@@ -42,7 +46,7 @@ def add_store_arguments(parser: argparse.ArgumentParser) -> None:
 def opened(args: argparse.Namespace) -> Iterator[tuple[Database, list[str]]]:
     """The database, which must exist, and the names of the chosen machines in it."""
     try:
-        with closing(database_at(args.store, create=False)) as database:
+        with _database(args.store) as database:
             machines = database.read(catalog.machines)
             if args.machine is not None:
                 if args.machine not in machines:
@@ -51,6 +55,16 @@ def opened(args: argparse.Namespace) -> Iterator[tuple[Database, list[str]]]:
             yield database, machines
     except (StoreError, ValueError) as error:
         raise Failure(str(error)) from error
+
+
+@contextmanager
+def _database(name: str) -> Iterator[Database]:
+    if _APP_NAME.fullmatch(name) and not os.path.exists(name):
+        with application(name) as app:
+            yield app.store._engine.database
+    else:
+        with closing(database_at(name, create=False)) as database:
+            yield database
 
 
 def owner_of(id: str, database: Database, machines: list[str]) -> str:
@@ -93,19 +107,19 @@ def add_application_argument(parser: argparse.ArgumentParser) -> None:
         "application",
         metavar="MODULE:NAME",
         help="your Store or AsyncStore, or a function that returns it, "
-        "with its machines added",
+        "with its machines added (NAME defaults to store)",
     )
 
 
 @contextmanager
-def application(args: argparse.Namespace) -> Iterator[Application]:
+def application(name: str) -> Iterator[Application]:
     """Import the application's store, and close it afterwards."""
     with asyncio.Runner() as loop:
-        app = Application(_import_store(args.application, loop), loop)
+        app = Application(_import_store(name, loop), loop)
         try:
             if not app.store.machines:
                 hint = "call `store.machine(module, actions)` for each of them"
-                raise Failure(f"{args.application} has no machines", hint=hint)
+                raise Failure(f"{name} has no machines", hint=hint)
             if isinstance(app.store, AsyncStore):
                 loop.run(app.store.__aenter__())
             yield app
@@ -116,8 +130,16 @@ def application(args: argparse.Namespace) -> Iterator[Application]:
 
 
 def _import_store(name: str, loop: asyncio.Runner) -> Store | AsyncStore:
-    if not re.fullmatch(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*", name):
-        raise UsageError("expected MODULE:NAME", hint=_APP_HINT)
+    module, _, attribute = name.partition(":")
+    if module.endswith(".py"):
+        module = os.path.normpath(module.removesuffix(".py")).replace(os.sep, ".")
+    elif not attribute and not module.isidentifier():
+        # More likely a database than a module.
+        module = ""
+    name = f"{module}:{attribute or 'store'}"
+    if not _APP_NAME.fullmatch(name):
+        problem = "expected MODULE:NAME, because this command runs your code"
+        raise UsageError(problem, hint=_APP_HINT)
     make_importable(load_settings())
     try:
         found = pkgutil.resolve_name(name)
@@ -127,7 +149,9 @@ def _import_store(name: str, loop: asyncio.Runner) -> Store | AsyncStore:
         problem = f"loading {name} raised {type(error).__name__}: {error}"
         raise Failure(problem, hint=_place_of(error) or _APP_HINT) from error
     if not isinstance(found, Store | AsyncStore):
-        raise Failure(f"{name} is a {type(found).__name__}", hint=_APP_HINT)
+        raise Failure(
+            f"{name} is not a store: its type is {type(found).__name__}", hint=_APP_HINT
+        )
     return found
 
 

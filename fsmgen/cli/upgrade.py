@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with application(args) as app:
+    with application(args.application) as app:
         results = app.wait(app.store.upgrade(dry_run=args.dry_run))
     verb = "would upgrade" if args.dry_run else "upgraded"
     for machine, (upgraded, current, failures) in results.items():

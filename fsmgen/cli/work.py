@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not args.concurrency or not args.poll:
         raise UsageError("--concurrency and --poll must be more than 0")
-    with application(args) as app:
+    with application(args.application) as app:
         # This does nothing if the application has set up logging itself.
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
         if args.once:

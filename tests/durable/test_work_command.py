@@ -108,25 +108,39 @@ def test_the_grace_or_a_second_signal_ends_a_blocking_job(orders, grace):
     assert statuses(orders) == [("running", 1), ("blocked", 0)]
 
 
+@pytest.fixture
+def imports(monkeypatch):
+    """Undoes what running an application's code does to this process."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr("logging.root.handlers", [])
+    yield
+    sys.modules.pop("shop", None)
+
+
 @pytest.mark.parametrize(
     "name, status, text",
     [
         ("shop:store", 0, "ran 2 pieces of work"),
         ("shop:async_store", 0, "ran 2 pieces of work"),
+        ("shop", 0, "ran 2 pieces of work"),
+        ("./shop.py:async_store", 0, "ran 2 pieces of work"),
         ("orders.db", 2, "expected MODULE:NAME"),
         ("shopp:store", 1, "No module named 'shopp'"),
         ("shop:stor", 1, "no attribute 'stor'"),
-        ("shop:order", 1, "shop:order is a module"),
+        ("shop:order", 1, "shop:order is not a store"),
         ("shop:empty", 1, "has no machines"),
         ("shop:broken", 1, "shop.py:"),
     ],
 )
-def test_once_or_a_complaint(orders, capfd, monkeypatch, name, status, text):
+def test_once_or_a_complaint(orders, capfd, imports, name, status, text):
     Path("may-end").touch()
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr("logging.root.handlers", [])
-    try:
-        assert main(["work", name, "--once"]) == status
-    finally:
-        sys.modules.pop("shop", None)
+    assert main(["work", name, "--once"]) == status
     assert text in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["shop:store", "shop:async_store"])
+def test_the_workers_name_for_a_store_serves_for_looking(orders, capfd, imports, name):
+    assert main(["instances", "orders.db"]) == 0
+    listed = capfd.readouterr().out
+    assert main(["instances", name]) == 0
+    assert capfd.readouterr().out == listed != ""
