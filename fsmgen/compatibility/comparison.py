@@ -78,6 +78,7 @@ class Comparison:
         self._timers(name, old, new, state)
         if old.compound:
             return
+        self._running_tasks(name, state)
         if new.compound:
             self._add(
                 state.span,
@@ -98,7 +99,7 @@ class Comparison:
     def _lost_state(self, name: str) -> None:
         """A renamed parent takes its children along, so the outermost one is reported."""
         old, new = self._old.states, self._new.states
-        name = [name, *(each for each in self._lineage(name) if each not in new)][-1]
+        name = [name, *(e for e in _lineage(name, self._old) if e not in new)][-1]
         message = f"stored instances may be in `{name}`, but no state has that name now"
         if message in self._breaks:
             return
@@ -116,17 +117,8 @@ class Comparison:
             remedy = f"put it back, or write `{keep}` on what takes its place"
         self._add((heir or at).span, message, remedy)
 
-    def _lineage(self, name: str) -> Iterator[str]:
-        """A recorded state, then its ancestors."""
-        seen: set[str | None] = {None}
-        current: str | None = name
-        while current not in seen and current in self._old.states:
-            yield current
-            seen.add(current)
-            current = self._old.states[current].parent
-
     def _family(self, name: str) -> str:
-        return [name, *self._lineage(name)][-1]
+        return [name, *_lineage(name, self._old)][-1]
 
     def _timers(self, name: str, old: StateShape, new: StateShape, at: Symbol) -> None:
         moved = moved_timers(old.timers, new.timers)
@@ -143,6 +135,17 @@ class Comparison:
                     "keep the `after` lines in their order, and add new ones last",
                     ("order", name),
                 )
+
+    def _running_tasks(self, name: str, at: Symbol) -> None:
+        """A task that is gone from the whole machine is reported as that."""
+        kept = _tasks_in(name, self._new)
+        for task in sorted(_tasks_in(name, self._old) - kept):
+            if task in self._new.tasks:
+                message = (
+                    f"stored instances may be running the task `{task}` in `{name}`,"
+                    " which no longer runs it"
+                )
+                self._add(at.span, message, "put its `run` line back", ("run", task))
 
     def _history(self, name: str, old: dict[str, Value]) -> None:
         history = self._layout.histories.get(name)
@@ -280,6 +283,20 @@ class Comparison:
                     "keep its type",
                     field,
                 )
+
+
+def _lineage(name: str, shape: Shape) -> Iterator[str]:
+    """A recorded state, then its ancestors."""
+    seen: set[str | None] = {None}
+    current: str | None = name
+    while current not in seen and current in shape.states:
+        yield current
+        seen.add(current)
+        current = shape.states[current].parent
+
+
+def _tasks_in(name: str, shape: Shape) -> set[str]:
+    return {task for each in _lineage(name, shape) for task in shape.states[each].runs}
 
 
 def _quoted(name: str) -> str:

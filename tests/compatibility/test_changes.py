@@ -13,6 +13,12 @@ from tests.compatibility.reviews import SHOP, changed, next_version, reviewed
 
 REMINDER = '    after 1h { email("reminder") }\n'
 EXPIRY = "    after 3d -> Expired\n"
+CHARGE = """    run charge(amount)
+    defer ship
+    on charge.done -> Packing
+    on charge.failed -> Unpaid
+"""
+FLAT_CHARGE = "run charge(1); on charge.done, charge.failed -> Packing"
 
 HARMLESS = {
     "comment": ("state Paused", "# Resting.\nstate Paused"),
@@ -183,6 +189,11 @@ STRANDING = {
         "the action `email`",
     ),
     "task renamed": (("charge", "bill"), "bill", "`run bill(...) as charge`"),
+    "task moved away": (
+        (CHARGE, "", "go_on -> Before }", f"go_on -> Before; {FLAT_CHARGE} }}"),
+        "Charging",
+        "may be running the task `charge`",
+    ),
     "task's result": (("-> str", "-> int"), "int", "`charge.done`"),
     "last timer removed": ((EXPIRY, ""), "Unpaid", "`after 3d`"),
     "first timer removed": ((REMINDER, ""), "Unpaid", "`after 1h`"),
