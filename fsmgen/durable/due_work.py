@@ -30,8 +30,6 @@ from fsmgen.runtime.upgrades import Discarded
 # A row that does not load is tried again this much later. During a deploy it may well be
 # one that the next worker can read.
 UNREADABLE_WAIT = 60.0
-# Later attempts wait for the lease, so that a burst of restarts parks nothing.
-_PROMPT_ATTEMPTS = 3
 
 _DUE_ROWS = "WHERE machine = ? AND version <= ? AND due <= ?"
 # CROSS JOIN tells SQLite to begin with the jobs.
@@ -128,7 +126,9 @@ class DueWork:
         query, whose = _ALL_LEASES, [self._kind.name]
         if self._id is not None:
             query, whose = _OWN_LEASES, [self._kind.name, self._id]
-        values = (*whose, now, now + engine.leases.seconds, _PROMPT_ATTEMPTS)
+        # Later attempts wait for the lease, so that a burst of restarts parks nothing.
+        attempts = engine.retries.attempts // 2
+        values = (*whose, now, now + engine.leases.seconds, attempts)
         leased = database.read(lambda cursor: cursor.execute(query, values).fetchall())
         orphans = [each for each in leased if holders.has_died(each[2])]
         for serial, token, lease in orphans:
