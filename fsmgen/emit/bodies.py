@@ -333,12 +333,13 @@ class _Body(LocalPrinter):
             }
             attributes = [each.attribute for each in values.context]
             yield values.build_changed("Context", "self.context", attributes, changes)
-        if values.histories and self.state:
+        if values.histories and (self.state or places.recorded):
             changes = {
                 values.histories[each]: text for each, text in places.recorded.items()
             }
             attributes = list(values.histories.values())
-            yield values.build_changed("_History", "self._history", attributes, changes)
+            old = "self._history" if self.state else "_NO_HISTORY"
+            yield values.build_changed("_History", old, attributes, changes)
 
 
 def region_test(values: Values, state: State, place: str) -> str:

@@ -271,6 +271,7 @@ class Inliner:
     ) -> Progress:
         if state in before.opaque:
             nodes += self._exit_inside(state, progress.known)
+            progress = replace(progress, known=progress.known.emptied(state))
         for history in self.plans.recorded(state):
             key = state if state.parallel else before.inside(state)[0]
             key = before.alternative(state) if history.deep else key

@@ -188,3 +188,25 @@ def test_a_loop_that_one_event_sets_off_raises_at_run_time():
     module = load_machine("machine M; event go; state A { on go { raise go } }")
     with pytest.raises(RuntimeError, match="loops in A$"):
         module.start().go()
+
+
+def test_a_history_remembers_what_start_passes_through(load):
+    module = load("""machine M; event back
+        state Outer {
+          deep history H -> Other
+          state First(n: int = 0) { always if n == 0 -> Away { n = 1 } }
+          state Other { on back -> Away }
+        }
+        state Away { on back -> H }""")
+    assert module.start().back().NAME == "Away"
+
+
+def test_a_region_exits_after_what_it_holds(load):
+    module = load("""machine M; event leave; action note(inside: bool)
+        parallel P {
+          on leave -> Out
+          state Left { exit { note(active(Inner)) }; state Inner }
+          state Right
+        }
+        final state Out""")
+    assert module.start().leave()[1] == (module.NoteEffect(False),)
