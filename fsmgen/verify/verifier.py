@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import gc
 import time
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ from fsmgen.verify.properties.settling import Settling
 from fsmgen.verify.reasons import reason_for
 from fsmgen.verify.space.conditions import Condition
 from fsmgen.verify.space.graph import Graph
-from fsmgen.verify.space.model import Forgotten, Model
+from fsmgen.verify.space.model import Forgotten, Model, is_foreign
 from fsmgen.verify.space.slicing import Slice
 from fsmgen.verify.space.twins import Subject
 from fsmgen.verify.survey import Survey
@@ -84,8 +85,8 @@ class _Family:
 
     def _list_payloads(self, effort: int, budget: Budget) -> None:
         """A machine may be finite only because its guards bound its payloads."""
-        rows = (few_valued(e.constraints).values() for e in self.graphs[0].labels())
-        if not self._listed and any(len(each) > 1 for row in rows for each in row):
+        bounded = (few_valued(each.constraints) for each in self.graphs[0].labels())
+        if not self._listed and any(bounded):
             model = Model(self._subject, self._slice, Forgotten(), ListingBranch)
             self._listed = Graph(model)
         if self._listed:
@@ -117,7 +118,7 @@ class _Verifier:
     def __init__(self, subject: Subject, budget: Budget) -> None:
         self._subject = subject
         self._budget = budget
-        self.families: dict[frozenset[Field], _Family] = {}
+        self.families: dict[tuple[frozenset[Field], bool], _Family] = {}
         self._control = self._family(None)
         self.properties = {
             each: self._family(each.condition)
@@ -137,7 +138,9 @@ class _Verifier:
 
     def _family(self, condition: Condition | None) -> _Family:
         kept = Slice(self._subject.plans, [condition.node] if condition else [])
-        key = frozenset(kept.fields)
+        # A plain model would call an imported function, and trust its one result.
+        nodes = ast.walk(condition.node) if condition else ()
+        key = frozenset(kept.fields), any(is_foreign(self._subject, e) for e in nodes)
         if key not in self.families:
             self.families[key] = _Family(self._subject, kept)
         self.families[key].conditions += [condition] if condition else []

@@ -238,3 +238,32 @@ def test_a_goal_is_lost_as_early_as_can_be_even_if_data_then_grows():
         check reachable Done
     """)
     assert found.events() == ["drift"]
+
+
+def test_an_imported_function_in_a_check_is_opaque_in_a_finite_machine_too():
+    found = Verified("""
+        from os import getpid
+        context(n: int = 0)
+        event count
+        state A { on count if n < 3 { n += 1 } }
+        check always n < 3 or getpid() > 0
+    """)
+    assert found.statuses == ["unknown"]
+    assert "`getpid`" in found.verdicts[0].reason
+
+
+def test_an_imported_function_is_opaque_when_a_builtin_calls_it():
+    found = Verified("""
+        from string import capwords
+        event go; event stop
+        state A {
+          on go if "x" in map(capwords, ["x"]) -> B
+          on stop if max(["x", "y"], key=capwords) == "y" -> C
+        }
+        final state B
+        final state C
+        check never active(B)
+        check never active(C)
+    """)
+    assert found.statuses == ["unknown", "violated"]
+    assert "`capwords`" in found.verdicts[0].reason

@@ -280,13 +280,11 @@ class Model:
     def _is_tame(self, node: ast.AST) -> bool:
         """Whether it calls nothing imported, and cannot make a value grow quickly."""
         match node:
-            case code.GlobalRef(symbol=Imported() | Constant()):
-                return _is_inert(self.subject.lookup(node.symbol))
             case ast.BinOp(op=ast.Mult(), left=left, right=right):
                 return any(isinstance(each, ast.Constant) for each in (left, right))
             case ast.BinOp(op=ast.Pow() | ast.LShift()) | ast.Name(id="pow"):
                 return False
-        return True
+        return not is_foreign(self.subject, node)
 
     def _holds_simple_values(self) -> bool:
         """Whether equal values are the same value, and none is a growing string."""
@@ -301,6 +299,15 @@ class Model:
             for each in fields
             if self.slice.may_track(each.attribute)
         )
+
+
+def is_foreign(subject: Subject, node: ast.AST) -> bool:
+    """Whether it names something, such as a function, that may run imported code."""
+    return (
+        isinstance(node, code.GlobalRef)
+        and isinstance(node.symbol, Imported | Constant)
+        and not _is_inert(subject.lookup(node.symbol))
+    )
 
 
 def _bare(effect: Any) -> Any:

@@ -7,6 +7,7 @@ import builtins
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
+from inspect import isroutine
 from typing import Any
 
 from fsmgen.model.code import ActiveRef, EventRef, FieldRef, GlobalRef
@@ -142,6 +143,15 @@ class Interpreter:
         return self.branch.narrowed(self._value(node))
 
     def _value(self, node: ast.expr | None) -> Any:
+        value = self._unveiled(node)
+        if not (callable(value) and isroutine(value)) or purity.is_transparent(value):
+            return value
+        # Whatever is given an imported function, as `map` is, may return anything too.
+        self.branch.calls += 1
+        parts: tuple[object, ...] = terms.itself, (value,), {}, self.branch.calls
+        return self.branch.terms.make(terms.call, *parts, opaque=[value.__name__])
+
+    def _unveiled(self, node: ast.expr | None) -> Any:
         match node:
             case None:
                 return None
@@ -319,7 +329,7 @@ class Interpreter:
         return self._apply(operator.contains, whole, item, kind=bool)
 
     def _call(self, node: ast.Call) -> Any:
-        callee = self._value(node.func)
+        callee = self._unveiled(node.func)
         spread = any(isinstance(each, ast.Starred) for each in node.args)
         symbol = getattr(node.func, "symbol", None)
         if isinstance(symbol, Record) and not spread:
