@@ -31,29 +31,27 @@ def load_stored(
 ) -> T:
     """An event or an effect that version `since` stored; else ValueError.
 
-    It goes through the upgrades only while it does not load, and passes by one that raises,
-    because a function written for a change to the states need not expect anything else.
+    A function written for a change to the states need not expect anything else. So one that
+    raises is passed by, and if the last form does not load, the latest that does is taken.
     """
-    try:
-        return load(data)
-    except ValueError as error:
-        problem = error
     upgrades = getattr(machine, "_UPGRADES", {})
-    raised = ""
+    forms, raised = [data], ""
     for version in sorted(each for each in upgrades if each >= since):
-        stored = msgspec.json.decode(data)
+        stored = msgspec.json.decode(forms[-1])
         try:
-            data = msgspec.json.encode({**upgrades[version](stored)})
+            forms.append(msgspec.json.encode({**upgrades[version](stored)}))
         except Exception as error:
             raised += f"; the upgrade from version {version} raised {error!r}"
             continue
-        if data == b"{}":
+        if forms[-1] == b"{}":
             raise Discarded(f"the upgrade from version {version} discards it")
+    problems = []
+    for form in reversed(forms):
         try:
-            return load(data)
+            return load(form)
         except ValueError as error:
-            problem = error
-    raise ValueError(f"{problem}{raised}") from problem
+            problems.append(error)
+    raise ValueError(f"{problems[0]}{raised}") from problems[0]
 
 
 def load_older_agenda(

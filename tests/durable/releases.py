@@ -69,3 +69,8 @@ def to_3(data):
         case {"effect": "notify"}:
             data["message"] = data.pop("text")
     return data
+
+
+def shout(data):
+    """A change of meaning: the old data would load as it is."""
+    return data | {"text": data["text"].upper()} if "text" in data else data

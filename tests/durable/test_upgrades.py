@@ -216,3 +216,17 @@ def test_the_command_reports_each_failure(project, monkeypatch):
             store.machine(v1, Recorder()).delete(f"loan-{number:03}")
     done = "Loan: upgraded 103 instances; 0 up to date, 0 failed\n"
     assert project.run("upgrade", "bank:store") == (0, done, "")
+
+
+def test_pending_work_that_still_loads_is_upgraded_too(old, deploy, actions):
+    old.send("a", v1.CommentEvent("waiting"))
+    header = "version 2\nfrom tests.durable.releases import shout\n"
+    loud = machine(changed(FIRST, "version 1", f"{header}upgrade from 1 with shout"))
+    old.start("b", v1.start(cents=1))
+    old.send("b", v1.ApproveEvent("ann"))
+    _, loans = deploy(loud)
+    loans.send("a", loud.ApproveEvent("bo"))
+    loans.settle("a")
+    loans.settle("b")
+    texts = [text for name, text in actions.calls if name == "notify"]
+    assert texts == ["bo", "WAITING", "ANN"]
