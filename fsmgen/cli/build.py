@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import difflib
 import sys
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from fsmgen.build.outputs import Change
 from fsmgen.build.project import build
 from fsmgen.build.settings import DIAGRAM_SUFFIXES, Settings
 from fsmgen.cli.outcomes import add_common_arguments, report, settings_for
-from fsmgen.cli.rendering import counted, harmless, print_failure
+from fsmgen.cli.rendering import counted, harmless, print_diff, print_failure
 from fsmgen.diagnostics import Diagnostic
 
 EXAMPLE = "fsmgen build specs/order.fsm --out generated"
@@ -72,7 +71,7 @@ def _compare(args: argparse.Namespace) -> int:
         path = settings.relative(change.file)
         outcome.findings.append(_drift(change, path))
         if args.format == "text":
-            _print_diff(change, path)
+            _print_change(change, path)
     success = f"{counted(outcome.specs, 'spec')} up to date"
     return report(outcome, settings, args, success)
 
@@ -87,21 +86,13 @@ def _drift(change: Change, path: str) -> Diagnostic:
     return file_error(path, code, message, "run `fsmgen build`")
 
 
-def _print_diff(change: Change, path: str) -> None:
-    for line in difflib.unified_diff(
-        _lines(change.old),
-        _lines(change.new),
+def _print_change(change: Change, path: str) -> None:
+    print_diff(
+        change.old or "",
+        change.new or "",
         "/dev/null" if change.old is None else f"a/{path}",
         "/dev/null" if change.new is None else f"b/{path}",
-    ):
-        print(harmless(line.removesuffix("\n")))
-        if not line.endswith("\n"):
-            print("\\ No newline at end of file")
-    sys.stdout.flush()
-
-
-def _lines(text: str | None) -> list[str]:
-    return (text or "").splitlines(keepends=True)
+    )
 
 
 def _watch(args: argparse.Namespace) -> int:

@@ -3,27 +3,21 @@
 from __future__ import annotations
 
 import argparse
-import difflib
 from pathlib import Path
 
 from fsmgen.build.discovery import find_specs
 from fsmgen.build.errors import Failure
 from fsmgen.build.files import read_text, shown, write_atomically
 from fsmgen.build.settings import find_root, load_settings
-from fsmgen.cli.rendering import counted, harmless, print_failure
+from fsmgen.cli.arguments import add_paths_argument
+from fsmgen.cli.rendering import counted, harmless, print_diff, print_failure
 from fsmgen.formatter import FormatError, format_spec
 
 EXAMPLE = "fsmgen fmt --check specs/"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths",
-        nargs="*",
-        type=Path,
-        metavar="PATH",
-        help="specs, or folders of them (default: all of the project's)",
-    )
+    add_paths_argument(parser)
     parser.add_argument(
         "--check",
         action="store_true",
@@ -60,9 +54,7 @@ def _format(spec: Path, *, check: bool) -> bool:
     if formatted == text:
         return False
     if check:
-        old, new = text.split("\n"), formatted.split("\n")
-        for line in difflib.unified_diff(old, new, name, name, lineterm=""):
-            print(harmless(line))
+        print_diff(text, formatted, name, name)
     else:
         write_atomically(spec, formatted)
         print(f"formatted {harmless(name)}")

@@ -4,15 +4,15 @@ import argparse
 import re
 import time
 from contextlib import suppress
-from datetime import datetime
 from functools import partial
 from typing import Any
 
 import msgspec
 
 from fsmgen.build.errors import UsageError
+from fsmgen.cli.arguments import timestamp, whole_number
 from fsmgen.cli.rendering import counted
-from fsmgen.cli.stores import add_store_arguments, opened, owner_of, whole_number
+from fsmgen.cli.stores import add_store_arguments, opened, owner_of
 from fsmgen.cli.tables import add_json_argument, moment, print_json, print_table
 from fsmgen.durable import PendingJob, Record, catalog, pruning
 
@@ -114,9 +114,7 @@ def _parsed(data: str | None) -> object:
 def _time(text: str) -> float:
     if age := re.fullmatch(r"([0-9]{1,12})([smhd])", text):
         return time.time() - int(age[1]) * _SECONDS[age[2]]
-    with suppress(ValueError):
-        if (when := datetime.fromisoformat(text)).tzinfo is not None:
-            return when.timestamp()
-    raise argparse.ArgumentTypeError(
-        "expected an age such as 90d, or a time with its zone such as 2030-01-31T09:00Z"
-    )
+    try:
+        return timestamp(text)
+    except argparse.ArgumentTypeError as error:
+        raise argparse.ArgumentTypeError(f"{error}, or an age such as 90d") from None

@@ -10,17 +10,12 @@ from pathlib import Path
 from fsmgen.build.files import absolute, shown
 from fsmgen.build.project import Outcome
 from fsmgen.build.settings import Settings, find_root, load_settings
+from fsmgen.cli.arguments import add_paths_argument
 from fsmgen.cli.rendering import as_json, counted, harmless, print_findings
 
 
 def add_common_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths",
-        nargs="*",
-        type=Path,
-        metavar="PATH",
-        help="specs, or folders of them (default: the project's specs folder)",
-    )
+    add_paths_argument(parser)
     parser.add_argument(
         "--no-typecheck", action="store_true", help="do not run mypy over the code"
     )

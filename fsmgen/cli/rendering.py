@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -27,6 +29,11 @@ def wants_colour(stream: TextIO) -> bool:
         and not os.environ.get("NO_COLOR")
         and os.environ.get("TERM") != "dumb"
     )
+
+
+def painted(text: str, style: str) -> str:
+    """`style` is the parameters of an ANSI colour code, such as "1;31"."""
+    return f"\x1b[{style}m{text}\x1b[0m"
 
 
 def harmless(text: str) -> str:
@@ -81,6 +88,16 @@ def print_failure(failure: Failure) -> None:
     print(f"fsmgen: {_paint('error:', 'error', colour)} {message}", file=sys.stderr)
     if failure.hint:
         print(_hint(failure.hint, colour), file=sys.stderr)
+
+
+def print_diff(old: str, new: str, old_name: str, new_name: str) -> None:
+    # Unlike `splitlines`, this ends a line only where `patch` does.
+    before, after = (re.findall(r".*\n|.+", text) for text in (old, new))
+    for line in difflib.unified_diff(before, after, old_name, new_name):
+        print(harmless(line.removesuffix("\n")))
+        if not line.endswith("\n"):
+            print("\\ No newline at end of file")
+    sys.stdout.flush()
 
 
 def as_json(findings: Iterable[Diagnostic]) -> str:
@@ -155,4 +172,4 @@ def _hint(text: str, colour: bool) -> str:
 
 
 def _paint(text: str, style: str, colour: bool) -> str:
-    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour else text
+    return painted(text, _STYLES[style]) if colour else text

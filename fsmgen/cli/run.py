@@ -3,8 +3,6 @@
 import argparse
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +10,8 @@ from typing import Any
 from fsmgen.build.errors import Failure, UsageError
 from fsmgen.build.files import shown
 from fsmgen.build.loading import LoadedSpec, load_spec
-from fsmgen.cli.rendering import harmless, wants_colour
+from fsmgen.cli.arguments import timestamp
+from fsmgen.cli.rendering import harmless, painted, wants_colour
 from fsmgen.simulator.dialogue import Dialogue
 from fsmgen.simulator.json_lines import parse_json, replay, to_line
 from fsmgen.simulator.simulation import BadInput, Simulation, StartFailed
@@ -37,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--now",
-        type=_timestamp,
+        type=timestamp,
         default=0.0,
         metavar="TIME",
         help="when virtual time starts (default: 1970-01-01T00:00Z)",
@@ -101,7 +100,7 @@ def _show(rows: Iterable[Row]) -> None:
     for label, text in rows:
         margin = f"  {label:<9}" if label else ""
         if colour:
-            margin = f"\x1b[{_STYLES.get(label, '2')}m{margin}\x1b[0m"
+            margin = painted(margin, _STYLES.get(label, "2"))
         print(margin + harmless(text), flush=True)
 
 
@@ -118,13 +117,3 @@ def _json_object(text: str) -> object:
     if not isinstance(value, dict):
         raise argparse.ArgumentTypeError('expected an object, such as {"limit": 3}')
     return value
-
-
-def _timestamp(text: str) -> float:
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(text)
-        if moment.tzinfo is not None:
-            return moment.timestamp()
-    raise argparse.ArgumentTypeError(
-        "expected a time with its zone, such as 2030-01-31T09:00Z"
-    )

@@ -50,7 +50,7 @@ def opened(args: argparse.Namespace) -> Iterator[tuple[Database, list[str]]]:
             machines = database.read(catalog.machines)
             if args.machine is not None:
                 if args.machine not in machines:
-                    raise not_among(machines, "machine", args.machine)
+                    raise _unknown_machine(args.machine, machines)
                 machines = [args.machine]
             yield database, machines
     except (StoreError, ValueError) as error:
@@ -79,16 +79,10 @@ def owner_of(id: str, database: Database, machines: list[str]) -> str:
     return owners[0]
 
 
-def not_among(known: list[str], kind: str, name: str) -> Failure:
+def _unknown_machine(name: str, known: list[str]) -> Failure:
     match = closest(name, known)
     hint = f"did you mean `{match}`?" if match else f"it has: {', '.join(known)}"
-    return Failure(f"the store has no {kind} {name!r}", hint=hint if known else None)
-
-
-def whole_number(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", text):
-        raise argparse.ArgumentTypeError("expected a whole number, such as 10")
-    return int(text)
+    return Failure(f"the store has no machine {name!r}", hint=hint if known else None)
 
 
 class Application(NamedTuple):

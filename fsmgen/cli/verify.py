@@ -12,7 +12,13 @@ from pathlib import Path
 
 from fsmgen.build.files import read_text, shown
 from fsmgen.build.loading import LoadedSpec, load_spec
-from fsmgen.cli.rendering import counted, harmless, print_findings, wants_colour
+from fsmgen.cli.rendering import (
+    counted,
+    harmless,
+    painted,
+    print_findings,
+    wants_colour,
+)
 from fsmgen.simulator.json_lines import replay, to_line
 from fsmgen.simulator.views import duration
 from fsmgen.verify import TIME_LIMIT, Trace, Verdict, verify
@@ -73,7 +79,7 @@ def run(args: argparse.Namespace) -> int:
 def _headline(verdict: Verdict) -> str:
     status = f"{verdict.status:<8}"
     if wants_colour(sys.stdout):
-        status = f"\x1b[{_STYLES[verdict.status]}m{status}\x1b[0m"
+        status = painted(status, _STYLES[verdict.status])
     text = f"{verdict.check}: {verdict.reason}" if verdict.reason else verdict.check
     if trace := verdict.trace:
         steps = [_call({"event": "start", **trace.context})] if trace.context else []

@@ -12,8 +12,9 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from fsmgen.build.errors import Failure, UsageError
+from fsmgen.cli.arguments import whole_number
 from fsmgen.cli.rendering import counted
-from fsmgen.cli.stores import add_application_argument, application, whole_number
+from fsmgen.cli.stores import add_application_argument, application
 from fsmgen.durable import AsyncStore, Store
 from fsmgen.durable.base_store import CONCURRENCY, GRACE, POLL
 from fsmgen.runtime import Runaway

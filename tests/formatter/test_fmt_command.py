@@ -29,6 +29,13 @@ def test_check_shows_the_change_and_writes_nothing(specs, capsys):
     assert main(["fmt", "--check", "specs/tidy.fsm"]) == 0
 
 
+def test_the_diff_holds_the_files_lines_and_no_others(specs, capsys):
+    (specs / "tidy.fsm").write_text("machine M\nevent a\n")
+    assert main(["fmt", "--check", "specs/tidy.fsm"]) == 1
+    hunk = "@@ -1,2 +1,3 @@\n machine M\n+\n event a\n1 spec to format\n"
+    assert capsys.readouterr().out.endswith(hunk)
+
+
 def test_a_broken_spec_is_kept_and_the_others_are_formatted(specs, capsys):
     (specs / "broken.fsm").write_text("machine M\nevent   a(")
     assert main(["fmt"]) == 1
