@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 from fsmgen.build.errors import Failure
@@ -49,7 +50,9 @@ def run(args: argparse.Namespace) -> int:
         raise Failure(outcome.findings, files[spec])
     for change in outcome.changes:
         print("wrote", shown(change.file))
+    test = "run" if find_spec("pytest") else "install pytest, run"
     print(
-        f"\nNext: run `python -m pytest`, edit {shown(spec)}, and run `fsmgen build`."
+        f"\nNext: {test} `python -m pytest`, edit {shown(spec)},"
+        " and run `fsmgen build`."
     )
     return 0
