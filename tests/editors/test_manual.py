@@ -9,15 +9,20 @@ from tests.editors.tools import ROOT
 
 
 def blocks(page):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    text = (ROOT / page).read_text(encoding="utf-8")
     return re.findall(r"^```(?:fsm|mermaid)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
 def test_the_diagram():
-    spec, diagram = blocks("diagrams.md")
+    spec, diagram = blocks("docs/diagrams.md")
     assert render(machine_of(spec)) == diagram
 
 
+def test_the_readmes_diagram():
+    spec = (ROOT / "specs/fetcher.fsm").read_text(encoding="utf-8")
+    assert render(machine_of(spec)) == blocks("README.md")[-1]
+
+
 def test_the_style():
-    messy, tidy = blocks("editors.md")
+    messy, tidy = blocks("docs/editors.md")
     assert format_spec(messy) == tidy
