@@ -5,9 +5,9 @@ attribute `_free`: deleting it is an atomic test and claim, at a quarter of a lo
 A thread that finds it gone clears `_direct` before it tries again, and a thread that gives
 it back looks at `_direct` afterwards, so one of the two always sees the other.
 
-A step whose only effects are actions and timers needs no queue. While `_direct` is set, `send` takes
-such a step by a short path that keeps no record. Steps are pure, so one that turns out to
-need more is simply taken again by the long path.
+A step whose only effects are actions and timers needs no queue. While `_direct` is set,
+`send` takes such a step by a short path that keeps no record. Steps are pure, so one that
+turns out to need more is simply taken again by the long path.
 
 `_lock` guards the agenda. It is never held while the application's code runs, so a
 snapshot need not wait for an action or a task.

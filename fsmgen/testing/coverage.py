@@ -45,12 +45,10 @@ class Coverage:
         """For each spec, a line of counts, and a line for each transition never taken."""
         lines = []
         for tracer in self._tracers:
-            total, missed = len(tracer.transitions), self._missed_among(
-                tracer.transitions
-            )
-            counts = (
-                f"{tracer.path}: {total - len(missed)} of {total} transitions taken"
-            )
+            missed = self._missed_among(tracer.transitions)
+            total = len(tracer.transitions)
+            taken = total - len(missed)
+            counts = f"{tracer.path}: {taken} of {total} transitions taken"
             lines.append(f"{counts}; never taken:" if missed else counts)
             lines += map(str, missed)
         return "\n".join(lines)
