@@ -46,7 +46,7 @@ class _Spoken(dict[str, Any]):
     """A message in a template: it has fields, and prints as its text."""
 
     def __str__(self) -> str:
-        return str(self["content"])
+        return str(self["content"] or "")
 
 
 class Nodes:
@@ -124,6 +124,7 @@ class Nodes:
         if self.model is None:
             raise errors.NotConfigured("this node needs a model")
         while True:
+            on_text = _stripping(self.on_text) if how.strip else self.on_text
             try:
                 return self.model.chat(
                     messages,
@@ -132,7 +133,7 @@ class Nodes:
                         self.tools[name] for name in how.tools if name in self.tools
                     ],
                     max_rounds=how.max_rounds,
-                    on_text=self.on_text if how.stream else None,
+                    on_text=on_text if how.stream else None,
                     max_tokens=how.max_tokens,
                     temperature=how.temperature,
                     stop=how.stop,
@@ -142,6 +143,21 @@ class Nodes:
                 if len(shorter) == len(messages):
                     raise
                 messages = shorter
+
+
+def _stripping(on_text: Callable[[str], None]) -> Callable[[str], None]:
+    """Whitespace is held back until more text follows it."""
+    held: str | None = None
+
+    def receive(piece: str) -> None:
+        nonlocal held
+        text = piece.lstrip() if held is None else held + piece
+        if shown := text.rstrip():
+            on_text(shown)
+        if text or held is not None:
+            held = text[len(shown) :]
+
+    return receive
 
 
 def _bare_name(model: str | None) -> str | None:

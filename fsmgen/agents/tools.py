@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import types
 import typing
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -28,15 +29,29 @@ class Tool:
         description: str | None = None,
     ) -> None:
         self.function = function
+        # What a partial has bound is hidden, so that the model cannot replace it.
+        leading, fixed = 0, frozenset[str]()
+        while isinstance(function, functools.partial):
+            leading, fixed = leading + len(function.args), fixed.union(
+                function.keywords
+            )
+            function = function.func
+        description = description or inspect.getdoc(function)
+        if not hasattr(function, "__name__"):
+            name = name or type(function).__name__
+            function = types.MethodType(type(function).__call__, function)
+            description = description or inspect.cleandoc(function.__doc__ or "")
         self.name = wire_name(name or function.__name__)
         self._arguments, parameters = _signature(
-            getattr(function, "__func__", function), inspect.ismethod(function)
+            getattr(function, "__func__", function),
+            leading + inspect.ismethod(function),
+            fixed,
         )
         self.declaration = {
             "type": "function",
             "function": {
                 "name": self.name,
-                "description": description or inspect.getdoc(function) or "",
+                "description": description or "",
                 "parameters": parameters,
             },
         }
@@ -51,11 +66,13 @@ class Tool:
 
 @functools.lru_cache(maxsize=256)
 def _signature(
-    function: Callable[..., object], bound: bool
+    function: Callable[..., object], leading: int, fixed: frozenset[str]
 ) -> tuple[type[msgspec.Struct], dict[str, Any]]:
     hints = typing.get_type_hints(function, include_extras=True)
     fields: list[Any] = []
-    for each in list(inspect.signature(function).parameters.values())[bound:]:
+    for each in list(inspect.signature(function).parameters.values())[leading:]:
+        if each.name in fixed:
+            continue
         named = each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
         if not named or each.name not in hints:
             raise TypeError(

@@ -7,12 +7,16 @@ from __future__ import annotations
 
 import itertools
 import operator
+import re
 from collections.abc import Callable, Sequence, Sized
 from typing import Any
 
 import msgspec
 
 from fsmgen.agents.messages import Message, Role
+
+# What people put before a number, and JSON does not allow.
+_PADDING = re.compile(r"^\s*\+?(-?)0*(?=[0-9])")
 
 
 def plain(value: object) -> Any:
@@ -39,6 +43,8 @@ def content_of(value: object) -> Any:
 
 
 def as_message(value: object) -> Message | None:
+    if isinstance(value, dict) and value.get("content", "") is None:
+        value = {**value, "content": ""}
     try:
         return msgspec.convert(value, Message)
     except msgspec.ValidationError:
@@ -61,8 +67,9 @@ def as_list(value: object) -> list[Any]:
 def as_number(value: object) -> int | float | None:
     if isinstance(value, int | float):
         return value
+    text = _PADDING.sub(r"\1", as_text(value))
     try:
-        number: int | float = msgspec.json.decode(as_text(value), type=int | float)
+        number: int | float = msgspec.json.decode(text, type=int | float)
     except msgspec.DecodeError:
         return None
     return number
@@ -90,9 +97,13 @@ def length(value: object) -> int:
 
 
 def add(a: object, b: object) -> Any:
-    """The sum, or None unless both are numbers."""
+    """The sum of two numbers, two texts or two lists. Anything else gives None."""
     left, right = as_number(a), as_number(b)
-    return None if left is None or right is None else plain(left + right)
+    if left is not None and right is not None:
+        return plain(left + right)
+    if isinstance(a, list) and isinstance(b, list):
+        return plain(a + b)
+    return a + b if isinstance(a, str) and isinstance(b, str) else None
 
 
 def get(data: Any, key: Any) -> Any:
@@ -128,6 +139,6 @@ def less_than(left: object, right: object) -> bool:
 def _in_order(holds: Callable[[Any, Any], bool], left: object, right: object) -> bool:
     """Text that spells a number is that number. Unlike things have no order."""
     numbers = as_number(left), as_number(right)
-    if None not in numbers:
-        return holds(*numbers)
+    if numbers != (None, None):
+        return None not in numbers and holds(*numbers)
     return isinstance(left, str) and isinstance(right, str) and holds(left, right)

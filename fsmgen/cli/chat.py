@@ -137,7 +137,7 @@ def _stored(
     args: argparse.Namespace, module: Any, console: Console, stack: contextlib.ExitStack
 ) -> tuple[object, Callable[[Any], object]]:
     """The conversation's state once it is at rest, and how to send to it."""
-    from fsmgen.durable import DuplicateInstance, Store
+    from fsmgen.durable import DuplicateInstance, Store, UnreadableInstance
 
     store = stack.enter_context(Store(args.store, lease=_LEASE))
     instances = store.machine(module, console)
@@ -161,7 +161,12 @@ def _stored(
     except ValueError as error:
         raise UsageError(f"`--id`: {error}") from None
     except DuplicateInstance:
-        if module.halted(instances.get(id)) and not instances.pending(id):
+        try:
+            state = instances.get(id)
+        except UnreadableInstance as error:
+            hint = "resume it with the file that began it, or begin another with `--id`"
+            raise Failure(str(error), hint=hint) from None
+        if module.halted(state) and not instances.pending(id):
             raise Failure(
                 f"the conversation {id!r} has ended",
                 hint="begin another with `--id NAME`",

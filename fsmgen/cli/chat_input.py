@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import sys
 import typing
 from collections.abc import Callable, Iterator
@@ -12,6 +13,8 @@ import msgspec
 
 from fsmgen import agents
 from fsmgen.build.errors import Failure
+
+_SPELLED_MESSAGES = re.compile(r'(\[\s*)?\{\s*"(role|content)"|\[\s*\]$')
 
 
 class Lines:
@@ -49,7 +52,7 @@ def _read_fields(event: Any, lines: Lines) -> Iterator[tuple[str, object]]:
     typed = []
     for field in msgspec.structs.fields(event):
         line = lines.read(field.name)
-        while not line and field.required:
+        while not line and field.required and not _is_nullable(field.type):
             line = lines.read(field.name)
         typed.append((field, line))
     for field, line in typed:
@@ -58,13 +61,23 @@ def _read_fields(event: Any, lines: Lines) -> Iterator[tuple[str, object]]:
                 yield field.name, _value(line, field.type)
             except (msgspec.DecodeError, RecursionError) as error:
                 raise ValueError(f"`{field.name}` is refused: {error}") from None
+        elif field.required:
+            yield field.name, None
+
+
+def _is_nullable(annotation: Any) -> bool:
+    return type(None) in typing.get_args(annotation)
 
 
 def _value(line: str, annotation: Any) -> object:
-    if annotation == agents.Message:
-        return agents.Message("user", line)
-    if annotation == list[agents.Message]:
-        return [agents.Message("user", line)]
+    if _is_nullable(annotation):
+        given = [each for each in typing.get_args(annotation) if each is not type(None)]
+        annotation = given[0] if len(given) == 1 else annotation
+    if annotation in (agents.Message, list[agents.Message]):
+        if _SPELLED_MESSAGES.match(line):
+            return msgspec.json.decode(line, type=annotation)
+        said = agents.Message("user", line)
+        return said if annotation is agents.Message else [said]
     if annotation is Any:
         return msgspec.json.decode(line)
     return msgspec.convert(line, annotation, strict=False)

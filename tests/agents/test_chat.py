@@ -265,3 +265,86 @@ def test_an_agent_without_a_model_needs_none(chat):
 def test_what_cannot_run_says_why(chat, file, message):
     status, out, err = chat(file, "Hi\n")
     assert (status, out) == (1, "") and message in err
+
+
+def shows(template, **inputs):
+    return node("out", "jinja", {"output_template": template}, **inputs)
+
+
+def ends_if(subject, operator, reference):
+    test = {"condition_input_var": subject, "operator": operator}
+    return [{"condition": {**test, "reference_var": reference}, "value": "end"}]
+
+
+def test_inputs_are_read_in_the_files_order(chat):
+    inputs = {
+        "a": {"type": "string", "default": "A"},
+        "b": {"type": "array", "default": [1]},
+        "c": {"type": "string"},
+    }
+    text = one_state(shows("{{a}} {{b}} {{c}}", a="a", b="b", c="c"), inputs=inputs)
+    assert chat(text, "x\n[2]\nz\n\n\nw\n")[:2] == (0, "x [2] z\nA [1] w\n")
+
+
+def test_messages_are_typed_as_text_or_json(chat):
+    text = one_state(
+        shows("{{ x[0].role }}: {{ x[0] }}", x="x"), inputs={"x": {"type": "Messages"}}
+    )
+    typed = '[{"role": "system", "content": "Hi"}]\n[1] Hello\n'
+    assert chat(text, typed)[:2] == (0, "system: Hi\nuser: [1] Hello\n")
+
+
+def test_a_stripped_answer_streams_stripped(chat, configured):
+    configured.will(streams("\n", " A ", " ", "B\n", "\n"))
+    ask = node("out", "generation", {"strip_whitespace": True}, input_prompt="x")
+    assert chat(one_state(ask), "Hi\n")[1] == "A  B\n"
+
+
+def test_a_condition_sees_the_answer_and_not_the_search_results(chat, configured):
+    tools = [{"name": "internal.WikipediaSearch"}]
+    ask = node("out", "tool_generation", {"tools": tools}, messages="x")
+    configured.will(
+        calls(("wikipedia_search", {"query": "Goodbye"})),
+        plain({"pages": [{"key": "G", "title": "Goodbye"}]}),
+        streams("A song."),
+        streams("Goodbye!"),
+    )
+    text = one_state(ask, cases=ends_if("out.output", "contains", "Goodbye"))
+    assert chat(text, "One\nTwo\nThree\n")[:2] == (0, "A song.\nGoodbye!\n")
+
+
+@pytest.mark.parametrize("number", ["08", "+7", "5.5"])
+def test_only_a_number_is_greater_than_a_number(chat, number):
+    text = one_state(shows("{{x}}", x="x"), cases=ends_if("x", "greater_than", "5"))
+    assert chat(text, f"many\n-09\n{number}\n1\n")[1] == f"many\n-09\n{number}\n"
+
+
+def test_the_node_that_runs_last_replies(chat):
+    early = function("early", "operator.add", {"a": "x", "b": "!"}, x="x")
+    assert (
+        chat(one_state(shows("<{{e}}>", e="early.output"), early), "Hi\n")[1]
+        == "<Hi!>\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (one_state(function("out", "len", {"obj": "x"})), "has no input `x`"),
+        (
+            one_state(initial={"log": [{"role": "user", "content": [], "name": "A"}]}),
+            "this message is not supported",
+        ),
+    ],
+    ids=["a kwarg", "a message"],
+)
+def test_a_mistake_does_not_pass_as_data(chat, text, message):
+    status, _, err = chat(text, "Hi\n")
+    assert status == 1 and message in err
+
+
+def test_a_conversation_that_no_longer_fits_its_file_says_what_to_do(chat, tmp_path):
+    store = ["--store", tmp_path / "chats.db"]
+    chat(one_state(), "Hi\n", *store)
+    status, _, err = chat(one_state(name="renamed"), "Hi\n", *store)
+    assert status == 1 and "the file that began it" in err

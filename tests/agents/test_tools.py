@@ -1,4 +1,5 @@
 import asyncio
+import functools
 import threading
 from typing import Annotated, Literal
 
@@ -142,3 +143,29 @@ def test_arguments_may_come_as_an_object_and_a_default_may_be_a_list(model, serv
     function = {"name": "total", "arguments": {"first": 1}}
     server.will(says(None, tool_calls=[{"id": "a", "function": function}]), says("3"))
     assert model.chat("Add.", tools=[total]).messages[1].content == "3"
+
+
+def test_a_partial_hides_what_it_has_bound(model, server):
+    def orders(shop, status: str, customer: str) -> str:
+        """List orders."""
+        return f"{shop} {status} {customer}"
+
+    theirs = {"status": "open", "customer": "bo"}
+    server.will(calls(("orders", {"status": "open"}), ("orders", theirs)), says("One."))
+    reply = model.chat("Mine?", tools=[functools.partial(orders, "A", customer="ada")])
+    declared = server.bodies[0]["tools"][0]["function"]
+    assert declared["description"] == "List orders."
+    assert list(declared["parameters"]["properties"]) == ["status"]
+    assert reply.messages[1].content == "A open ada"
+    assert "unknown field `customer`" in reply.messages[2].content
+
+
+def test_a_callable_object_is_a_tool(model, server):
+    class Doubler:
+        def __call__(self, number: int) -> int:
+            """Double a number."""
+            return 2 * number
+
+    server.will(calls(("Doubler", {"number": 4})), says("Eight."))
+    assert model.chat("Twice 4?", tools=[Doubler()]).messages[1].content == "8"
+    assert server.bodies[0]["tools"][0]["function"]["description"] == "Double a number."

@@ -32,9 +32,9 @@ def guard(item: Item, workflow: Workflow, *, nested: bool = False) -> str:
 def _unary(item: Item, workflow: Workflow) -> str:
     given = item.fields("condition_input_var operator", "reference_var")
     subject = workflow.source(given["condition_input_var"])
-    if subject.kind is Kind.MESSAGE:
-        subject = Value(subject.text, Kind.TEXT)
     operator = given["operator"].text()
+    if subject.is_one_text and not (subject.is_answer and operator == "has_duplicates"):
+        subject = Value(subject.text, Kind.TEXT)
     if operator not in _OPERATORS:
         raise unknown(
             given["operator"].span, "unsupported operator", operator, _OPERATORS

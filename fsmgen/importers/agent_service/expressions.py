@@ -48,12 +48,20 @@ class Value:
     at_least: int = 0
     # The model's node whose answer this is, or whose answer this list ends with.
     speaker: str | None = None
+    # Whether the list holds only an answer and the tool calls that led to it.
+    is_answer: bool = False
 
     @property
     def text(self) -> str:
+        if self.is_answer:
+            return f"{self.code}[-1].content"
         if self.kind is Kind.MESSAGE:
             return f"{self.code}.content"
         return self.code if self.kind is Kind.TEXT else f"as_text({self.code})"
+
+    @property
+    def is_one_text(self) -> bool:
+        return self.is_answer or self.kind in (Kind.TEXT, Kind.MESSAGE)
 
     @property
     def messages(self) -> Value:

@@ -23,6 +23,8 @@ def concatenate(first: Value, second: Value) -> Value:
 
 
 def _add(a: Value, b: Value) -> Value:
+    if Kind.MESSAGES in (a.kind, b.kind):
+        return concatenate(a, b)
     if a.kind is b.kind is Kind.INTEGER:
         return Value(f"{a.code} + {b.code}", Kind.INTEGER)
     return Value(f"add({a.code}, {b.code})", Kind.DATA)
@@ -75,10 +77,11 @@ def call(spec: Item, known: dict[str, Value], workflow: Workflow, node: str) -> 
         items = [kwargs.fields(parameters)[each] for each in parameters.split()]
     elif len(items := list(kwargs.entries().values())) != 1:
         raise Unsupported(kwargs.key, f"`{name}` takes one argument")
-    if name == "concatenate":
-        for item in items:
-            if item.tag == "str" and item.text() not in known:
-                raise unknown(item.span, "the node has no input", item.text(), known)
+    # As a literal, a mistaken name would give a wrong result and no error.
+    for item in items[:1] if name == "get" else items:
+        is_name = item.tag == "str" and item.text().replace(".", "_").isidentifier()
+        if is_name and item.text() not in known:
+            raise unknown(item.span, "the node has no input", item.text(), known)
     if name in _TASKS:
         return workflow.run(node, _TASKS[name], argument(items[0]).text)
     return _PURE[name][1](*map(argument, items))

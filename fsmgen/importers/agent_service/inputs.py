@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fsmgen.agents.values import as_message
 from fsmgen.importers.agent_service import vocabulary
 from fsmgen.importers.agent_service.document import Item, Unsupported, unknown
 from fsmgen.importers.agent_service.expressions import EMPTY, Kind, Value, literal
@@ -13,6 +14,16 @@ def is_conversation(item: Item) -> bool:
         isinstance(each.content, dict) and each.content.keys() == {"role", "content"}
         for each in item.content
     )
+
+
+def check_messages(item: Item) -> None:
+    """In untyped data, a malformed message would be sent as a user's words."""
+    for each in item.content if isinstance(item.content, list) else ():
+        data = each.data()
+        is_message = isinstance(data, dict) and data.get("role") in [*vocabulary.ROLES]
+        if is_message and "content" in each.entries() and not as_message(data):
+            hint = "its `content` must be text, and its `tool_calls` in OpenAI's form"
+            raise Unsupported(each.span, "this message is not supported", hint)
 
 
 def _message(item: Item) -> str:

@@ -174,7 +174,7 @@ def _tool_generation(node: Node) -> Value:
     messages = node.inputs("messages")["messages"].messages
     how = _how(config, "model", tools)
     result = node.workflow.run(node.name, "tool_generation", messages.code, how=how)
-    return replace(result, at_least=1, speaker=node.name)
+    return replace(result, at_least=1, speaker=node.name, is_answer=True)
 
 
 def _generation(node: Node) -> Value:

@@ -24,6 +24,7 @@ from fsmgen.importers.agent_service.expressions import (
     constant,
 )
 from fsmgen.importers.agent_service.inputs import (
+    check_messages,
     conversation,
     descriptor,
     is_conversation,
@@ -193,6 +194,8 @@ class _Reader:
                     self._undecided.add(key)
                 elif is_conversation(item):
                     value = conversation(item)
+                if not is_conversation(item):
+                    check_messages(item)
         name = self._namer.variable(key)
         self._context[name] = value
         self._stored[key] = Value(name, value.kind)
@@ -219,7 +222,7 @@ class _Reader:
             workflow.stream(output.speaker)
         replies = self._outputs(workflow, config, "final_output_nodes")
         if not self._has_outputs and nodes:
-            replies = [workflow.outputs[list(nodes)[-1]]]
+            replies = [list(workflow.outputs.values())[-1]]
         for output in replies:
             if output.kind is Kind.MESSAGES:
                 output = _last_of(output)
@@ -254,17 +257,32 @@ class _Reader:
         read = {source for node in nodes.values() for source in sources_of(node)}
         tests = list(_conditions(given["next_node"]))
         read.update(name for name, _ in tests)
+        written = {each.text() for each in given.entries("write_to_state").values()}
+        read.update(written - nodes.keys())
         shared = {k: v for k, v in self._top.entries("user_input").items() if k in read}
         nullable = {name for name, test in tests if test == "is_null"}
         event = Namer((), within=_RESERVED)
-        asks: list[tuple[bool, str]] = []
-        for name, item in (shared | config.entries("user_input")).items():
-            kind, annotation, default = descriptor(item, is_nullable=name in nullable)
+        inputs = {
+            name: descriptor(item, is_nullable=name in nullable)
+            for name, item in (shared | config.entries("user_input")).items()
+        }
+        required = {name for name, (*_, default) in inputs.items() if not default}
+        asks = []
+        for name, (kind, annotation, default) in inputs.items():
             field = event.variable(name)
-            workflow.inputs[name] = workflow.keep(name, Value(f"event.{field}", kind))
-            declared = f"{field}: {annotation}" + (f" = {default}" if default else "")
-            asks.append((bool(default), declared))
-        return tuple(text for _, text in sorted(asks, key=lambda each: each[0]))
+            code = f"event.{field}"
+            required.discard(name)
+            if default and required:
+                # A chat reads in the file's order, but no default may precede a
+                # required field. So None stands for it.
+                annotation = f"{annotation.removesuffix(' | None')} | None"
+                if default != "None":
+                    code = f"{default} if {code} is None else {code}"
+            elif default:
+                annotation += f" = {default}"
+            workflow.inputs[name] = workflow.keep(name, Value(code, kind))
+            asks.append(f"{field}: {annotation}")
+        return tuple(asks)
 
     def _write(self, workflow: Workflow, key: str, value: Value) -> None:
         stored, code = self._stored[key], value.code
@@ -274,7 +292,7 @@ class _Reader:
             code = value.data
         elif stored.kind is Kind.MESSAGES and value.kind.has_messages:
             code = f"trim({value.messages.code}, HISTORY_TOKENS, HISTORY_MESSAGES)"
-        elif (stored.kind, value.kind) == (Kind.TEXT, Kind.MESSAGE):
+        elif stored.kind is Kind.TEXT and value.is_one_text:
             code = value.text
         elif stored.kind is not value.kind:
             self.conflicts.add(key)
