@@ -1,10 +1,9 @@
 """The machines that the store's tests run."""
 
 import time
-from functools import cache
 
-from fsmgen.build.loading import load_text
 from fsmgen.runtime import current
+from tests.runtime.machines import machine
 
 ORDER = """
 machine Order
@@ -63,12 +62,6 @@ state Counting {
   on add { count += 1; record(count, event.label) }
 }
 """
-
-
-@cache
-def machine(text):
-    return load_text(text).module
-
 
 order = machine(ORDER)
 
