@@ -49,6 +49,11 @@ class _Spoken(dict[str, Any]):
         return str(self["content"] or "")
 
 
+class _Conversation(list[_Spoken]):
+    def __str__(self) -> str:
+        return values.as_text(self)
+
+
 class Nodes:
     """Subclass it with `reply` and `report_failure` to get an imported spec's actions.
 
@@ -167,5 +172,7 @@ def _bare_name(model: str | None) -> str | None:
 
 def _for_template(value: Any) -> Any:
     if isinstance(value, list):
-        return [_for_template(each) for each in value]
+        items = [_for_template(each) for each in value]
+        is_spoken = items and all(isinstance(each, _Spoken) for each in items)
+        return _Conversation(items) if is_spoken else items
     return _Spoken(value) if values.as_message(value) else value

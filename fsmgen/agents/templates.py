@@ -59,6 +59,9 @@ def _charge(characters: int) -> None:
 def _size(value: object) -> int:
     if isinstance(value, jinja2.Undefined):
         return 0
+    if isinstance(value, list):
+        # A conversation prints shorter than it is.
+        return len(repr(value))
     return len(value) * _OPERATION if isinstance(value, range) else len(str(value))
 
 

@@ -32,13 +32,21 @@ def as_text(value: object) -> str:
 
 
 def content_of(value: object) -> Any:
-    """The text of a message or a conversation. Other data stays as it is."""
+    """The text of a message or a conversation. Other data stays as it is.
+
+    An answer with only its tool calls before it counts as that answer.
+    """
     if isinstance(value, str):
         return value
     if message := as_message(value):
         return message.content
     if isinstance(value, list) and value and all(map(as_message, value)):
-        return "\n".join(f"{each.role}: {each.content}" for each in as_messages(value))
+        *steps, last = messages = as_messages(value)
+        if last.role == "assistant" and all(
+            each.tool_calls or each.role == "tool" for each in steps
+        ):
+            return last.content
+        return "\n".join(f"{each.role}: {each.content}" for each in messages)
     return value
 
 

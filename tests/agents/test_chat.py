@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
 from fsmgen.cli.main import main
 from tests.agents.importing import (
@@ -348,3 +349,31 @@ def test_a_conversation_that_no_longer_fits_its_file_says_what_to_do(chat, tmp_p
     chat(one_state(), "Hi\n", *store)
     status, _, err = chat(one_state(name="renamed"), "Hi\n", *store)
     assert status == 1 and "the file that began it" in err
+
+
+def test_a_template_prints_new_messages_as_their_answer(chat, configured):
+    configured.will(says("Hello."))
+    ask = node("new", "tool_generation", {}, messages="x")
+    text = one_state(ask, shows("{{ new }} ({{ new[0].role }})", new="new.output"))
+    assert chat(text, "Hi\n")[1] == "Hello. (assistant)\n"
+
+
+def test_a_failure_returns_to_the_state_that_took_the_input(chat, configured):
+    def state(step, then, *inputs):
+        asks = {name: {"type": "string"} for name in inputs}
+        return {
+            "workflow_config": {"user_input": asks, "workflow": [step]},
+            "write_to_state": {"prompt": "out"},
+            "next_node": {"default": then},
+        }
+
+    machine = {
+        "meet": state(shows("I am {{ x }}", x="x"), "answer", "x"),
+        "talk": state(shows("{{ x }}?", x="x"), "answer", "x"),
+        "answer": state(node("out", "generation", {}, input_prompt="prompt"), "talk"),
+    }
+    configured.will(failure(400), streams("Hi."), failure(400), streams("Because."))
+    text = yaml.safe_dump({"starting_node": "meet", "machine": machine})
+    chat(text, "Ada\nAda\nWhy\nWhy\n")
+    prompts = [each["messages"][0]["content"] for each in configured.bodies]
+    assert prompts == ["I am Ada", "I am Ada", "Why?", "Why?"]

@@ -20,9 +20,18 @@ class _Writer:
         self._namer = Namer(vocabulary.TAKEN_BY_CLASSES)
         self._names = {name: self._namer.state(name) for name in agent.states}
         self._done = self._namer.state("Done")
-        self._failed = self._namer.state("Failed")
+        # These are stored under their own names, which the `done_string` may have.
+        self._failed, self._recovering = (
+            self._namer.state(f"Agent{wish}" if agent.done == wish else wish)
+            for wish in ("Failed", "Recovering")
+        )
         self._finals: set[str] = set()
-        self._fallbacks = _last_to_ask(agent)
+        self._askers = _last_to_ask(agent)
+        # Only a task that follows several inputs must remember where to go back to.
+        self._remembers = any(
+            len(self._askers[name]) > 1 and len(state.workflow.stages) > 1
+            for name, state in agent.states.items()
+        )
         fields = [
             name for each in agent.states.values() for name in each.workflow.fields
         ]
@@ -32,10 +41,13 @@ class _Writer:
             if state.asks and state.asks not in self._events:
                 wish = f"{name}_input" if self._events else "user_input"
                 self._events[state.asks] = events.variable(wish)
+        self._last_asked = events.variable("last_asked")
 
     def spec(self, title: str) -> str:
         agent = self._agent
         states = [self._state(name, state) for name, state in agent.states.items()]
+        if self._remembers:
+            states.append(self._recovery())
         if self._done in self._finals:
             states.append(f"final state {self._done} as {literal(agent.done)}")
         if self._failed in self._finals:
@@ -49,6 +61,8 @@ class _Writer:
         context = [
             f"{name}: {each.kind} = {each.code}" for name, each in agent.context.items()
         ]
+        if self._remembers:
+            context.append(f'{self._last_asked}: str = ""')
         declarations = [
             vocabulary.HISTORY_LIMITS if "HISTORY_TOKENS" in used else "",
             f"context({', '.join(context)})" if context else "",
@@ -94,12 +108,15 @@ class _Writer:
         following = [*children[1:], last]
 
         trigger = f"on {self._events[state.asks]}" if state.asks else "always"
-        opening = f"{trigger} -> {following[0]}{_body(first.statements)}"
+        statements = list(first.statements)
+        if state.asks and self._remembers:
+            statements.append(f"{self._last_asked} = {literal(name)}")
+        opening = f"{trigger} -> {following[0]}{_body(statements)}"
         members = [f"initial state {children[0]} {{\n{opening}\n}}"]
         for stage, child, target in zip(
             tasks, children[1:], following[1:], strict=True
         ):
-            members.append(self._task(stage, child, target, self._fallbacks.get(name)))
+            members.append(self._task(stage, child, target, self._retreat(name)))
         if has_cases:
             choices = [
                 f"always{f' if {guard}' if guard else ''} -> {self._target(target)}"
@@ -121,14 +138,11 @@ class _Writer:
     def _child(self, parent: str, wish: str) -> str:
         return self._namer.state(wish if len(self._names) == 1 else f"{parent}_{wish}")
 
-    def _task(self, stage: Stage, name: str, target: str, fallback: str | None) -> str:
+    def _task(self, stage: Stage, name: str, target: str, retreat: str) -> str:
         arguments = list(stage.arguments)
         if stage.how is not None:
             keywords = (f"{keyword}={code}" for keyword, code in stage.how.items())
             arguments.append(f"Generation({', '.join(keywords)})")
-        if fallback is None:
-            self._finals.add(self._failed)
-        retreat = self._failed if fallback is None else self._names[fallback]
         complaint = f"report_failure({literal(stage.node)}, event.error, event.message)"
         lines = [
             f"run {stage.task}({', '.join(arguments)})",
@@ -139,6 +153,23 @@ class _Writer:
             lines.insert(1, f"defer {', '.join(self._events.values())}")
         return f"state {name}{_body(lines)}"
 
+    def _retreat(self, name: str) -> str:
+        askers = self._askers[name]
+        if not askers:
+            self._finals.add(self._failed)
+            return self._failed
+        return self._names[askers[0]] if len(askers) == 1 else self._recovering
+
+    def _recovery(self) -> str:
+        self._finals.add(self._failed)
+        choices = [
+            f"always if {self._last_asked} == {literal(name)} -> {self._names[name]}"
+            for name, state in self._agent.states.items()
+            if state.asks
+        ]
+        choices.append(f"always -> {self._failed}")
+        return f"state {self._recovering}{_body(choices)}"
+
     def _target(self, name: str) -> str:
         if name in self._names:
             return self._names[name]
@@ -146,17 +177,19 @@ class _Writer:
         return self._done
 
 
-def _last_to_ask(agent: Agent) -> dict[str, str]:
-    """For each state, the nearest state on the way to it that waits for the user."""
-    nearest = {name: name for name, state in agent.states.items() if state.asks}
-    pending = deque(nearest)
+def _last_to_ask(agent: Agent) -> dict[str, list[str]]:
+    """For each state, up to two of the states that may have had the latest input."""
+    askers = {name: [name] if each.asks else [] for name, each in agent.states.items()}
+    pending = deque((name, name) for name, each in agent.states.items() if each.asks)
     while pending:
-        name = pending.popleft()
+        name, asker = pending.popleft()
         for _, target in agent.states[name].exits:
-            if target in agent.states and target not in nearest:
-                nearest[target] = nearest[name]
-                pending.append(target)
-    return nearest
+            if target not in agent.states or agent.states[target].asks:
+                continue
+            if asker not in askers[target] and len(askers[target]) < 2:
+                askers[target].append(asker)
+                pending.append((target, asker))
+    return askers
 
 
 def _body(lines: list[str]) -> str:
