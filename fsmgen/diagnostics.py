@@ -96,3 +96,10 @@ def closest(name: str, known: Iterable[str]) -> str | None:
     by_lower_case = {each.lower(): each for each in known}
     matches = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
     return by_lower_case[matches[0]] if matches else None
+
+
+def harmless(text: str) -> str:
+    """`text` with escapes for whatever would drive a terminal, break a diagram, or hide."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

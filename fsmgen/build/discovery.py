@@ -71,7 +71,9 @@ def _unit(file: Path, folder: Path, settings: Settings) -> Unit:
     return Unit(file, settings.relative(file), module_parts(names))
 
 
-def _files_below(folder: Path, suffix: str, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def _files_below(
+    folder: Path, suffix: str, above: tuple[Path, ...] = ()
+) -> Iterator[Path]:
     """Hidden names are passed over: editors keep their locks and backups there."""
     real = folder.resolve()
     if real in above:

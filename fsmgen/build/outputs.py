@@ -76,7 +76,9 @@ def obstacles(
     module = files[0]
     # A module and a package of one name hide each other.
     rivals = [module.with_suffix("") / PACKAGE_FILE]
-    rivals += [each.with_suffix(".py") for each in module.parents[: len(unit.parts) - 1]]
+    rivals += [
+        each.with_suffix(".py") for each in module.parents[: len(unit.parts) - 1]
+    ]
     for file in filter(os.path.lexists, files + rivals):
         source = source_of(file)
         if source is None:

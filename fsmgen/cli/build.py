@@ -11,8 +11,8 @@ from fsmgen.build.outputs import Change
 from fsmgen.build.project import build
 from fsmgen.build.settings import DIAGRAM_SUFFIXES, Settings
 from fsmgen.cli.outcomes import add_common_arguments, report, settings_for
-from fsmgen.cli.rendering import counted, harmless, print_diff, print_failure
-from fsmgen.diagnostics import Diagnostic
+from fsmgen.cli.rendering import counted, print_diff, print_failure
+from fsmgen.diagnostics import Diagnostic, harmless
 
 EXAMPLE = "fsmgen build specs/order.fsm --out generated"
 

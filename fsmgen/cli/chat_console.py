@@ -12,7 +12,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from fsmgen import agents
 from fsmgen.agents.nodes import Generation, Nodes
-from fsmgen.cli.rendering import harmless
+from fsmgen.diagnostics import harmless
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -10,7 +10,8 @@ from fsmgen.build.errors import Failure
 from fsmgen.build.files import read_text, shown, write_atomically
 from fsmgen.build.settings import find_root, load_settings
 from fsmgen.cli.arguments import add_paths_argument
-from fsmgen.cli.rendering import counted, harmless, print_diff, print_failure
+from fsmgen.cli.rendering import counted, print_diff, print_failure
+from fsmgen.diagnostics import harmless
 from fsmgen.formatter import FormatError, format_spec
 
 EXAMPLE = "fsmgen fmt --check specs/"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from fsmgen.build.errors import Failure, UsageError
 from fsmgen.build.files import MAX_FILE_BYTES, read_text, shown, write_atomically
-from fsmgen.cli.rendering import harmless, print_findings
-from fsmgen.diagnostics import Report
+from fsmgen.cli.rendering import print_findings
+from fsmgen.diagnostics import Report, harmless
 
 EXAMPLE = "fsmgen import door.scxml -o specs/door.fsm --event error.jammed"
 

@@ -7,9 +7,9 @@ from functools import partial
 from itertools import islice
 
 from fsmgen.cli.arguments import whole_number
-from fsmgen.cli.rendering import harmless
 from fsmgen.cli.stores import add_store_arguments, opened
 from fsmgen.cli.tables import add_json_argument, moment, print_json, print_table
+from fsmgen.diagnostics import harmless
 from fsmgen.durable import Summary, catalog
 from fsmgen.durable.database import Database
 

@@ -11,7 +11,8 @@ from fsmgen.build.files import absolute, shown
 from fsmgen.build.project import Outcome
 from fsmgen.build.settings import Settings, find_root, load_settings
 from fsmgen.cli.arguments import add_paths_argument
-from fsmgen.cli.rendering import as_json, counted, harmless, print_findings
+from fsmgen.cli.rendering import as_json, counted, print_findings
+from fsmgen.diagnostics import harmless
 
 
 def add_common_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,7 +15,7 @@ from typing import TextIO
 
 from fsmgen.build.errors import Failure, place
 from fsmgen.build.files import plain_line_ends, read_text
-from fsmgen.diagnostics import Diagnostic, Span
+from fsmgen.diagnostics import Diagnostic, Span, harmless
 
 _STYLES = {"error": "1;31", "warning": "1;33", "note": "1;34", "hint": "1;36"}
 # Characters of a long line that are shown in all, and before the place in question.
@@ -34,13 +34,6 @@ def wants_colour(stream: TextIO) -> bool:
 def painted(text: str, style: str) -> str:
     """`style` is the parameters of an ANSI colour code, such as "1;31"."""
     return f"\x1b[{style}m{text}\x1b[0m"
-
-
-def harmless(text: str) -> str:
-    """`text` with escapes for whatever would drive a terminal, or hide."""
-    if text.isprintable():
-        return text
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def render(finding: Diagnostic, source: str | None, *, colour: bool = False) -> str:

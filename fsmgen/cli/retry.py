@@ -5,8 +5,9 @@ import time
 from functools import partial
 
 from fsmgen.build.errors import UsageError
-from fsmgen.cli.rendering import counted, harmless
+from fsmgen.cli.rendering import counted
 from fsmgen.cli.stores import add_store_arguments, opened, owner_of
+from fsmgen.diagnostics import harmless
 from fsmgen.durable import catalog
 
 EXAMPLE = "fsmgen retry orders.db order-17"

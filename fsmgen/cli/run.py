@@ -11,7 +11,8 @@ from fsmgen.build.errors import Failure, UsageError
 from fsmgen.build.files import shown
 from fsmgen.build.loading import LoadedSpec, load_spec
 from fsmgen.cli.arguments import timestamp
-from fsmgen.cli.rendering import harmless, painted, wants_colour
+from fsmgen.cli.rendering import painted, wants_colour
+from fsmgen.diagnostics import harmless
 from fsmgen.simulator.dialogue import Dialogue
 from fsmgen.simulator.json_lines import parse_json, replay, to_line
 from fsmgen.simulator.simulation import BadInput, Simulation, StartFailed

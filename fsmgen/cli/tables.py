@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import msgspec
 from wcwidth import wcswidth
 
-from fsmgen.cli.rendering import harmless
+from fsmgen.diagnostics import harmless
 
 
 def add_json_argument(parser: argparse.ArgumentParser) -> None:

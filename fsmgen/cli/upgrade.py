@@ -3,8 +3,9 @@
 import argparse
 import sys
 
-from fsmgen.cli.rendering import counted, harmless
+from fsmgen.cli.rendering import counted
 from fsmgen.cli.stores import add_application_argument, application
+from fsmgen.diagnostics import harmless
 
 EXAMPLE = "fsmgen upgrade shop:store --dry-run"
 

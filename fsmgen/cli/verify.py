@@ -14,11 +14,11 @@ from fsmgen.build.files import read_text, shown
 from fsmgen.build.loading import LoadedSpec, load_spec
 from fsmgen.cli.rendering import (
     counted,
-    harmless,
     painted,
     print_findings,
     wants_colour,
 )
+from fsmgen.diagnostics import harmless
 from fsmgen.simulator.json_lines import replay, to_line
 from fsmgen.simulator.views import duration
 from fsmgen.verify import TIME_LIMIT, Trace, Verdict, verify

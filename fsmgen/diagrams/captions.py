@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from fsmgen.diagnostics import Span
+from fsmgen.diagnostics import Span, harmless
 from fsmgen.model.code import StartTask, Statement, flatten
 from fsmgen.model.machine import Event, History, State, Transition
 from fsmgen.syntax.scanner import scan
@@ -37,7 +37,7 @@ class Captions:
     def title(self, state: State) -> str:
         fields = ", ".join(each.name for each in state.fields)
         title = f"{state.name}({fields})" if fields else state.name
-        return _visible(title) + " (parallel)" * state.parallel
+        return harmless(title) + " (parallel)" * state.parallel
 
     def activities(self, state: State) -> Iterator[str]:
         """What a state does by itself."""
@@ -78,7 +78,7 @@ class Captions:
         lines = self._lines[span.line - 1 : span.end_line]
         lines[-1] = lines[-1][: span.end_column]
         if len(lines) == 1:
-            return _visible(lines[0][span.column :])
+            return harmless(lines[0][span.column :])
         lines[0] = " " * span.column + lines[0][span.column :]
         return _compact("\n".join(lines), span.line, starts)
 
@@ -96,7 +96,7 @@ def _conditions(transitions: Sequence[Transition]) -> dict[Transition, str]:
                 conditions[each] = "[else]" if rank > 1 else ""
             else:
                 conditions[each] = (
-                    f"[{f'{rank}: ' * numbered}{_visible(each.guard_text)}]"
+                    f"[{f'{rank}: ' * numbered}{harmless(each.guard_text)}]"
                 )
     return conditions
 
@@ -107,9 +107,9 @@ def _compact(code: str, line: int = 1, starts: Collection[tuple[int, ...]] = ())
     `starts` are the positions at which its statements begin.
     """
     if "\n" not in code:
-        return _visible(code)
+        return harmless(code)
     tokens = [t for t in scan(code, line=line) if t.type not in ("COMMENT", "NEWLINE")]
-    text = _visible(tokens[0].text)
+    text = harmless(tokens[0].text)
     for before, token in zip(tokens, tokens[1:], strict=False):
         if before.text == "}" and token.text in ("elif", "else"):
             text += "\n"
@@ -121,7 +121,7 @@ def _compact(code: str, line: int = 1, starts: Collection[tuple[int, ...]] = ())
             text += " "
         elif before.text == ",":
             text = text[:-1]
-        text += _visible(token.text)
+        text += harmless(token.text)
     return text
 
 
@@ -146,10 +146,3 @@ def _wrap(text: str, width: int = _IN_STATE) -> list[str]:
     )
     parts = _NO_BREAK.sub("\\1\0", text).splitlines()
     return [line.replace("\0", " ") for part in parts for line in wrapper.wrap(part)]
-
-
-def _visible(text: str) -> str:
-    """No notation can carry control characters, so they are shown as escapes."""
-    if text.isprintable():
-        return text
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
