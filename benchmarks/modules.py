@@ -7,7 +7,6 @@ reads the module afresh.
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from harness import Results, best_times
@@ -29,7 +28,8 @@ def measure(spec: str, root: Path, case: str, results: Results) -> dict[str, flo
         subprocess.run(command, cwd=root, input=b"", capture_output=True, check=True)
 
     def type_check() -> None:
-        module.write_text(f"{code}# {time.time_ns()}\n")
+        # mypy takes a file of the same size, within the same second, as unchanged.
+        module.write_text(module.read_text() + "# edited\n")
         python("-m", "mypy", "--strict", "program.py")
 
     (root / "specs/grown.fsm").write_text(spec)
@@ -66,7 +66,7 @@ def main() -> None:
                 measure(write(size), root, f"{size} {shape}", results)
                 for size in (usual, usual * 10)
             )
-            for what in small:
+            for what in "mypy", "import", "fsmgen run":
                 growth = large[what] / small[what]
                 results.at_most(f"ten times the {shape}: {what}", growth, 12)
     results.finish()
