@@ -17,7 +17,8 @@ class _ConditionPrinter(Printer):
         return f"context.{field.attribute}"
 
     def is_active(self, state: State, *, negated: bool) -> str:
-        return "not " * negated + f"StateName.{state.member} in {self._active}"
+        operator = "not in" if negated else "in"
+        return f"StateName.{state.member} {operator} {self._active}"
 
 
 def conditions(py: Namespace) -> Function | None:
