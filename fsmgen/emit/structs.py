@@ -140,9 +140,7 @@ def fresh_defaults(printer: Printer, fields: list[Field]) -> list[str]:
     for each in fields:
         if each.default and not _in_signature(each):
             lines.append(f"if {each.attribute} is {printer.py['UNSET']}:")
-            if each in printer.py.factories:
-                value = call(_factory(printer, each))
-            else:
-                value = default_value(each, printer)
+            factory = printer.py.factories.get(each)
+            value = call(factory[0]) if factory else default_value(each, printer)
             lines.append(f"    {each.attribute} = {value}")
     return lines

@@ -19,6 +19,7 @@ from fsmgen.plans.shapes import Shape, Slot
 _MAX_CHAIN = 64
 # mypy takes quadratic time over each use of a union, so private code avoids larger ones.
 _MAX_CHECKED = 40
+# The alternatives of a `case` are tried in turn; past this many, their base is quicker.
 _MAX_CASES = 16
 # With more unchanged fields than this, copying a struct beats spelling it out.
 _MAX_REPEATED = 3
@@ -137,7 +138,7 @@ class Values:
         return self.py["Any"] if self.is_vast(state) else self.any_of(state)
 
     def patterns(self, classes: list[str], base: str) -> str:
-        """A `case` for these classes. Alternatives are tried in turn, so they are few."""
+        """A `case` pattern that matches each of these classes."""
         return " | ".join(map(call, classes if len(classes) <= _MAX_CASES else [base]))
 
     def union(self, members: list[str]) -> str:

@@ -18,6 +18,7 @@ from fsmgen.plans.shapes import Shape, Slot, Union
 
 # mypy gives up on checking a few dozen more.
 _MAX_OVERLOADS = 32
+# Past this many overloads, cases that end alike share one, which is less exact.
 _MAX_SPLIT = 16
 
 
